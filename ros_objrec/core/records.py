@@ -1,0 +1,75 @@
+"""What the core hands to its callers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Size(NamedTuple):
+    """An object's extent in metres along its own x, y and z. A thickness of 0 is a flat face."""
+
+    width: float
+    height: float
+    thickness: float = 0.0
+
+
+class Alternative(NamedTuple):
+    """Another object that the same pixels could be."""
+
+    name: str
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """Where an object is in the camera's optical frame."""
+
+    matrix: np.ndarray  # 4x4 camera_from_object
+    covariance: np.ndarray  # 6x6: x, y, z, then rotation about the camera's x, y, z
+    ambiguous: bool  # the orientation may be more than 10 degrees off
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One instance of a taught object in one frame."""
+
+    name: str
+    score: float  # 0 to 1
+    corners: np.ndarray  # 4x2 frame pixels: top left, top right, bottom right, bottom left
+    homography: np.ndarray  # 3x3, taught picture to frame
+    face: str = "front"  # the face that `corners` and `homography` describe
+    alternatives: tuple[Alternative, ...] = ()
+    size: Size | None = None  # as taught, or else as measured by depth in this frame
+    pose: Pose | None = None
+    size_conflict: float | None = None  # the width that depth measured, if it contradicts `size`
+    track_id: int = 0  # from 1 upwards out of a Tracker; 0 without one
+
+
+@dataclass(frozen=True)
+class ObjectInfo:
+    """What is known of a taught object."""
+
+    name: str
+    size: Size | None
+    size_source: str  # "given", "depth" or "none"
+    quality: float  # 0 to 1: the share of virtual views in which the model found itself
+    method: str  # "points", "lines" or "points+lines"
+    faces: tuple[str, ...]  # the face of each taught picture, in the order taught
+
+
+@dataclass(frozen=True, eq=False)
+class LearnReport:
+    """The answer to `Recognizer.learn`."""
+
+    info: ObjectInfo
+    outline: np.ndarray  # 4x2: the corners, in the given picture, that the size applies to
+    picture: np.ndarray  # the straightened picture that was learned, BGR or BGRA
+    look_alikes: tuple[Alternative, ...]  # known objects that resemble it; 1 is a duplicate
+    message: str  # all of the above, and any advice, as a few sentences
+
+    @property
+    def quality(self) -> float:
+        return self.info.quality

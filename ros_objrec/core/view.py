@@ -1,0 +1,44 @@
+"""A taught picture, and the coordinates in which the core speaks of it.
+
+Face coordinates have their origin at the centre of a view, x right and y down, in units of the
+square root of its area. They do not depend on the picture's resolution.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FACES = ("front", "back", "left", "right", "top", "bottom")
+
+
+@dataclass(frozen=True, eq=False)
+class FaceShape:
+    """The geometry of a view, without its pixels."""
+
+    face: str  # one of FACES
+    aspect: float  # width over height
+    face_from_taught: np.ndarray  # 3x3: pixels of the picture that the user gave to face coordinates
+
+    @property
+    def half_extent(self) -> np.ndarray:
+        return np.array([self.aspect**0.5, self.aspect**-0.5]) / 2
+
+    @property
+    def corners(self) -> np.ndarray:
+        """Top left, top right, bottom right and bottom left, in face coordinates."""
+        return self.half_extent * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
+
+    def face_from_pixels(self, columns: int, rows: int) -> np.ndarray:
+        """The 3x3 map from a rendering of the whole view at this resolution."""
+        x, y = 2 * self.half_extent / (columns, rows)
+        return np.array([[x, 0, -x * (columns - 1) / 2], [0, y, -y * (rows - 1) / 2], [0, 0, 1]])
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One straightened picture that covers exactly one face of an object."""
+
+    shape: FaceShape
+    picture: np.ndarray  # uint8 BGR, or BGRA where alpha marks the object's pixels
