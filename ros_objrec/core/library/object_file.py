@@ -1,0 +1,223 @@
+"""One object as bytes: a preamble, a JSON header, the features, then a PNG for each view.
+
+All that opening a library needs comes before the pictures. docs/library.md has the layout.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any, BinaryIO
+
+import cv2
+import numpy as np
+
+from ..errors import ObjrecError
+from ..images import decode_image
+from ..names import check_name, file_stem
+from ..records import ObjectInfo, Size
+from ..view import FACES, FaceShape, View
+
+FORMAT_VERSION = 1
+SUFFIX = ".objrec"
+MAX_OBJECT_BYTES = 256_000_000
+MAX_VIEWS = 256
+_MAX_HEADER_BYTES = 4_000_000
+_MAX_OBJECT_PIXELS = 256_000_000  # of all views; a small PNG can unpack to a great many
+_MAGIC = b"\x89OBJREC\n"
+_VERSION = struct.Struct("<8sI")  # the part of the preamble that no later format may change
+_PREAMBLE = struct.Struct("<8sIII")  # magic, version, the header's length and its CRC-32
+_ALIGNMENT = 16  # arrays are used in place, so each starts where any sample type may
+
+
+class NewerFormatError(ObjrecError):
+    """A file that a later release wrote, and that this one must not touch."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """All that is stored of an object."""
+
+    info: ObjectInfo
+    views: tuple[View, ...]
+    features: dict[str, np.ndarray]  # a cache that can be rebuilt from the views
+    features_version: str
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """An entry without its pictures."""
+
+    info: ObjectInfo
+    shapes: tuple[FaceShape, ...]
+    features: dict[str, np.ndarray]
+    features_version: str
+
+
+def file_name(name: str) -> str:
+    return file_stem(check_name(name)) + SUFFIX
+
+
+def encode(entry: Entry) -> bytes:
+    """The contents of the entry's file."""
+    features, arrays = bytearray(), {}
+    for key, array in entry.features.items():
+        features += bytes(-len(features) % _ALIGNMENT)
+        arrays[key] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(features)}
+        features += array.tobytes()
+    # OpenCV's default settings for PNG are its fastest.
+    pictures = [cv2.imencode(".png", view.picture)[1].tobytes() for view in entry.views]
+    views = [
+        {
+            "face": view.shape.face,
+            "aspect": view.shape.aspect,
+            "face_from_taught": view.shape.face_from_taught.tolist(),
+            **_describe(picture),
+        }
+        for view, picture in zip(entry.views, pictures)
+    ]
+    described = {
+        "info": asdict(entry.info),
+        "features": {"version": entry.features_version, "arrays": arrays, **_describe(features)},
+        "views": views,
+    }
+    header = json.dumps(described, default=float).encode()
+    preamble = _PREAMBLE.pack(_MAGIC, FORMAT_VERSION, len(header), zlib.crc32(header))
+    data = b"".join([preamble, header, features, *pictures])
+    pixels = sum(math.prod(view.picture.shape[:2]) for view in entry.views)
+    if len(data) > MAX_OBJECT_BYTES or len(views) > MAX_VIEWS or pixels > _MAX_OBJECT_PIXELS:
+        raise ObjrecError(
+            f"{entry.info.name!r} would take more than {MAX_VIEWS} views, "
+            f"{MAX_OBJECT_BYTES // 10**6} MB or {_MAX_OBJECT_PIXELS // 10**6} megapixels; "
+            "teach it again from fewer pictures."
+        )
+    return data
+
+
+def read_summary(stream: BinaryIO, source: str, *, check_pictures: bool = False) -> Summary:
+    """What a file holds before its pictures. `source` names the file in refusals."""
+    with _refusing_damage(source):
+        summary, pictures = _read(stream, source)
+        if check_pictures:
+            list(pictures)
+        return summary
+
+
+def read_entry(stream: BinaryIO, source: str) -> Entry:
+    """All that a file holds."""
+    with _refusing_damage(source):
+        summary, pictures = _read(stream, source)
+        views, pixels = [], 0
+        for shape, data in zip(summary.shapes, pictures):
+            views.append(View(shape, decode_image(bytes(data), "a picture")))
+            pixels += math.prod(views[-1].picture.shape[:2])
+            _require(pixels <= _MAX_OBJECT_PIXELS, "its pictures are too large")
+        return Entry(summary.info, tuple(views), summary.features, summary.features_version)
+
+
+def refuse_newer(stream: BinaryIO, source: str) -> None:
+    """Raise NewerFormatError if a later release wrote the file."""
+    magic, version = _VERSION.unpack(stream.read(_VERSION.size).ljust(_VERSION.size, b"\0"))
+    if magic == _MAGIC and version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{source} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "It was left untouched; update ros_objrec to use it."
+        )
+
+
+@contextmanager
+def _refusing_damage(source: str) -> Iterator[None]:
+    try:
+        yield
+    except NewerFormatError:
+        raise
+    except (
+        ObjrecError,
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = error if isinstance(error, ObjrecError) else "its header makes no sense"
+        raise ObjrecError(
+            f"{source} is damaged ({reason}) and was left alone. "
+            "Restore it from a copy, or teach the object again with replace."
+        ) from error
+
+
+def _read(stream: BinaryIO, source: str) -> tuple[Summary, Iterator[bytearray]]:
+    """The summary, and the pictures' bytes, which are read only when asked for."""
+    refuse_newer(stream, source)
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    _require(size >= _PREAMBLE.size, "it is cut short")
+    magic, version, length, checksum = _PREAMBLE.unpack(stream.read(_PREAMBLE.size))
+    _require(magic == _MAGIC and version == FORMAT_VERSION, "it is no object file")
+    _require(size <= MAX_OBJECT_BYTES and length <= _MAX_HEADER_BYTES, "it is too large")
+    header = json.loads(_read_block(stream, {"length": length, "crc32": checksum}))
+    features, views = header["features"], header["views"]
+    lengths = [block["length"] for block in (features, *views)]
+    _require(min(lengths) >= 0 and stream.tell() + sum(lengths) == size, "its length is wrong")
+    _require(1 <= len(views) <= MAX_VIEWS, "it has no views, or too many")
+    block = _read_block(stream, features)
+    summary = Summary(
+        _info(header["info"]),
+        tuple(_shape(view) for view in views),
+        {key: _array(block, **array) for key, array in features["arrays"].items()},
+        str(features["version"]),
+    )
+    return summary, (_read_block(stream, view) for view in views)
+
+
+def _describe(block: bytes | bytearray) -> dict[str, int]:
+    return {"length": len(block), "crc32": zlib.crc32(block)}
+
+
+def _read_block(stream: BinaryIO, described: dict[str, int]) -> bytearray:
+    block = bytearray(stream.read(described["length"]))
+    _require(zlib.crc32(block) == described["crc32"], "a checksum fails")
+    return block
+
+
+def _array(block: bytearray, dtype: str, shape: list[int], offset: int) -> np.ndarray:
+    _require(np.dtype(dtype).kind in "biufc", "its features are not numbers")
+    return np.frombuffer(block, dtype, math.prod(map(int, shape)), offset).reshape(shape)
+
+
+def _info(stored: dict[str, Any]) -> ObjectInfo:
+    size = None if stored["size"] is None else Size(*map(float, stored["size"]))
+    info = ObjectInfo(
+        name=check_name(stored["name"]),
+        size=size,
+        size_source=str(stored["size_source"]),
+        quality=float(stored["quality"]),
+        method=str(stored["method"]),
+        faces=tuple(stored["faces"]),
+    )
+    _require(
+        size is None or (min(size[:2]) > 0 and size.thickness >= 0 and math.isfinite(sum(size))),
+        "its size is impossible",
+    )
+    _require(0 <= info.quality <= 1 and set(info.faces) <= set(FACES), "its record is impossible")
+    return info
+
+
+def _shape(stored: dict[str, Any]) -> FaceShape:
+    matrix = np.array(stored["face_from_taught"], float).reshape(3, 3)
+    shape = FaceShape(stored["face"], float(stored["aspect"]), matrix)
+    possible = shape.face in FACES and 0 < shape.aspect < math.inf and np.isfinite(matrix).all()
+    _require(bool(possible), "a view is impossible")
+    return shape
+
+
+def _require(condition: bool, reason: str) -> None:
+    if not condition:
+        raise ObjrecError(reason)
