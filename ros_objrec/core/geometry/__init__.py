@@ -1,0 +1,1 @@
+"""Cameras, homographies, boxes, depth and poses."""

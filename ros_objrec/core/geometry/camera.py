@@ -1,0 +1,227 @@
+"""A calibrated camera: its matrix, its lens and its place in the optical frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..errors import ObjrecError
+from .calibration_file import read_calibration
+from .homography import as_points
+from .lens import lens_for
+
+# Terms that each model may have. Drivers also send the rational model's 8 as plumb_bob.
+_TERMS = {"plumb_bob": 8, "rational_polynomial": 8, "equidistant": 4}
+_REMEDY = "Calibrate the camera again, or correct its calibration file."
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Camera:
+    """`Camera(matrix)` describes a rectified image, and `Camera(matrix, distortion)` a raw one.
+
+    Ideal pixels are those of a pinhole camera with the same matrix. The lens frame is the one
+    that the matrix projects from. It is the optical frame, in which poses are given, unless the
+    camera is one of a stereo pair.
+    """
+
+    matrix: np.ndarray  # 3x3
+    distortion: tuple[float, ...]  # in OpenCV's order; empty without distortion
+    model: str
+    optical_from_lens: np.ndarray | None  # 4x4; None for the identity
+
+    def __init__(
+        self,
+        matrix: Any,
+        distortion: Any = None,
+        model: str = "plumb_bob",
+        optical_from_lens: Any = None,
+    ) -> None:
+        matrix = _numbers("camera matrix", matrix, (3, 3))
+        fx, _, _, below, fy, _, *last_row = matrix.ravel().tolist()
+        if fx <= 0 or fy <= 0 or below != 0 or last_row != [0, 0, 1]:
+            raise ObjrecError(
+                f"The camera matrix {matrix.tolist()} is not [[fx, 0, cx], [0, fy, cy], "
+                f"[0, 0, 1]] with positive focal lengths. {_REMEDY}"
+            )
+        if optical_from_lens is not None:
+            optical_from_lens = _numbers("optical_from_lens", optical_from_lens, (4, 4))
+        vars(self).update(
+            matrix=matrix,
+            distortion=_lens_terms(model, distortion),
+            model=model,
+            optical_from_lens=optical_from_lens,
+        )
+
+    @cached_property
+    def _key(self) -> tuple[Any, ...]:
+        place = () if self.optical_from_lens is None else self.optical_from_lens.flat
+        return tuple(self.matrix.flat), self.distortion, tuple(place)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Camera) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """3x3: ideal pixels to the plane z = 1 of the lens frame."""
+        return cv2.invert(self.matrix)[1]
+
+    @property
+    def distorts(self) -> bool:
+        return bool(self.distortion)
+
+    def distort(self, ideal_pixels: np.ndarray) -> np.ndarray:
+        """Ideal pixels (..., 2) to frame pixels. float32 stays float32."""
+        if not self.distortion:
+            return ideal_pixels
+        lens = lens_for(self.model == "equidistant", self.distortion)
+        return self._through(lens.distort, as_points(ideal_pixels))
+
+    def undistort(self, frame_pixels: np.ndarray) -> np.ndarray:
+        """Frame pixels (..., 2) to ideal pixels. float32 stays float32."""
+        if not self.distortion:
+            return frame_pixels
+        lens, pixels = (
+            lens_for(self.model == "equidistant", self.distortion),
+            as_points(frame_pixels),
+        )
+        return self._through(lens.undistort, pixels.astype(float)).astype(pixels.dtype)
+
+    def _through(self, bend: Callable[..., Any], pixels: np.ndarray) -> np.ndarray:
+        (fx, skew, cx), (_, fy, cy), _ = self.matrix.tolist()
+        x, y = (pixels[..., 0] - cx) / fx, (pixels[..., 1] - cy) / fy
+        x, y = bend(x - skew / fx * y if skew else x, y)
+        bent = np.empty_like(pixels)
+        bent[..., 0] = (x + skew / fx * y if skew else x) * fx + cx
+        bent[..., 1] = y * fy + cy
+        return bent
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Points (..., 3) in the optical frame to frame pixels; NaN for those behind the camera."""
+        points = np.asarray(points, float)
+        if self.optical_from_lens is not None:
+            points = (points - self.optical_from_lens[:3, 3]) @ self.optical_from_lens[:3, :3]
+        rays = points @ self.matrix.T
+        return self.distort(rays[..., :2] / np.where(rays[..., 2:] > 0, rays[..., 2:], np.nan))
+
+    @classmethod
+    def from_info(
+        cls,
+        *,
+        k: Any,
+        d: Any,
+        r: Any,
+        p: Any,
+        distortion_model: str,
+        width: int,
+        height: int,
+        binning: tuple[int, int] = (0, 0),
+        roi: tuple[int, int, int, int] = (0, 0, 0, 0),
+        rectified: bool,
+        image_size: tuple[int, int] | None = None,
+    ) -> Camera | None:
+        """The camera that a CameraInfo describes, or None if it is uncalibrated.
+
+        `roi` is (x, y, width, height) and `image_size` (columns, rows). A point X of the optical
+        frame appears in the rectified image at P [R X, 1]; raw images give poses in that frame too.
+        """
+        matrix = _numbers("camera matrix K", k, (3, 3))
+        if matrix[0, 0] == 0:
+            return None
+        projection = _numbers("projection matrix P", p, (3, 4))
+        rotation = _rectification(r)
+        baseline = np.zeros(3)
+        if projection[0, 0] != 0:  # some drivers fill in K alone
+            baseline = cls(projection[:, :3]).inverse @ projection[:, 3]
+            matrix = projection[:, :3] if rectified else matrix
+        place = np.eye(4)
+        place[:3, 3] = -rotation.T @ baseline
+        if rectified:
+            place[:3, :3], d, distortion_model = rotation.T, None, "plumb_bob"
+        return cls(
+            _image_from_sensor((width, height), binning, roi, image_size) @ matrix,
+            d,
+            distortion_model or "plumb_bob",
+            None if np.array_equal(place, np.eye(4)) else place,
+        )
+
+    @classmethod
+    def from_yaml(
+        cls, path: str | Path, rectified: bool = False, image_size: tuple[int, int] | None = None
+    ) -> Camera:
+        """The camera in a calibration file written by ROS or by OpenCV."""
+        camera = cls.from_info(**read_calibration(path), rectified=rectified, image_size=image_size)
+        if camera is None:
+            raise ObjrecError(f"The camera matrix in {path} is zero. {_REMEDY}")
+        return camera
+
+
+def _numbers(what: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A read-only copy, so that a camera cannot change under its users."""
+    try:
+        array = np.array(values, float).reshape(shape)
+    except (TypeError, ValueError):
+        count = "x".join(map(str, shape)) if len(shape) > 1 else "a list of"
+        raise ObjrecError(f"The {what} must be {count} numbers. {_REMEDY}") from None
+    if not np.isfinite(array).all():
+        raise ObjrecError(f"The {what} holds NaN or infinity. {_REMEDY}")
+    array.flags.writeable = False
+    return array
+
+
+def _lens_terms(model: str, distortion: Any) -> tuple[float, ...]:
+    if model not in _TERMS:
+        raise ObjrecError(
+            f"The distortion model {model!r} is not supported. Use the rectified image, or "
+            f"calibrate with one of {', '.join(_TERMS)}."
+        )
+    terms = [] if distortion is None else _numbers("distortion", distortion, (-1,)).tolist()
+    count = _TERMS[model]
+    if any(terms[count:]):
+        raise ObjrecError(
+            f"The distortion has {len(terms)} terms, but {model} has at most {count}. "
+            "Name the right model, or use the rectified image."
+        )
+    if model != "equidistant" and not any(terms):  # a fisheye bends even with terms of zero
+        return ()
+    return tuple((terms + [0.0] * count)[:count])
+
+
+def _rectification(r: Any) -> np.ndarray:
+    rotation = _numbers("rectification matrix R", r, (3, 3))
+    if not rotation.any():  # left unset by many drivers of single cameras
+        return np.eye(3)
+    left, stretches, right = np.linalg.svd(rotation)
+    if np.abs(stretches - 1).max() > 0.01 or np.linalg.det(rotation) < 0:
+        raise ObjrecError(f"The rectification matrix R is not a rotation. {_REMEDY}")
+    return left @ right  # files round it to a few digits
+
+
+def _image_from_sensor(
+    sensor: tuple[int, int],
+    binning: tuple[int, int],
+    roi: tuple[int, int, int, int],
+    image_size: tuple[int, int] | None,
+) -> np.ndarray:
+    """3x3: pixels at the calibrated resolution to pixels of the cropped and binned image."""
+    step = np.maximum(binning, 1)
+    corner, extent = (roi[:2], roi[2:]) if all(roi[2:]) else ((0, 0), sensor)
+    expected = np.divide(extent, step)
+    if image_size is not None and all(extent) and np.abs(expected - image_size).max() >= 1:
+        if tuple(image_size) == tuple(sensor):  # the driver has applied binning and ROI itself
+            return np.eye(3)
+        raise ObjrecError(
+            f"The calibration is for images of {expected[0]:.0f}x{expected[1]:.0f}, but the image "
+            f"is {image_size[0]}x{image_size[1]}. Calibrate at this resolution, or use the "
+            "calibration that belongs to this image."
+        )
+    x, y = (0.5 - np.array(corner, float)) / step - 0.5
+    return np.array([[1 / step[0], 0, x], [0, 1 / step[1], y], [0, 0, 1]])
