@@ -35,3 +35,4 @@ class Placement:
     alignment: Alignment
     alternatives: tuple[Alternative, ...] = ()
     symmetric: bool = False  # the picture looks the same after a turn in its plane
+    rivals: tuple[Placement, ...] = ()  # other objects here that the pixels cannot tell from it

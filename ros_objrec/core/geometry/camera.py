@@ -49,6 +49,8 @@ class Camera:
                 f"The camera matrix {matrix.tolist()} is not [[fx, 0, cx], [0, fy, cy], "
                 f"[0, 0, 1]] with positive focal lengths. {_REMEDY}"
             )
+        if matrix[0, 1]:  # ROS and OpenCV ignore skew; other tools estimate a trace of it
+            matrix = _numbers("camera matrix", matrix * [[1, 0, 1], [1, 1, 1], [1, 1, 1]], (3, 3))
         if optical_from_lens is not None:
             optical_from_lens = _numbers("optical_from_lens", optical_from_lens, (4, 4))
         vars(self).update(
@@ -96,11 +98,10 @@ class Camera:
         return self._through(lens.undistort, pixels.astype(float)).astype(pixels.dtype)
 
     def _through(self, bend: Callable[..., Any], pixels: np.ndarray) -> np.ndarray:
-        (fx, skew, cx), (_, fy, cy), _ = self.matrix.tolist()
-        x, y = (pixels[..., 0] - cx) / fx, (pixels[..., 1] - cy) / fy
-        x, y = bend(x - skew / fx * y if skew else x, y)
+        (fx, _, cx), (_, fy, cy), _ = self.matrix.tolist()
+        x, y = bend((pixels[..., 0] - cx) / fx, (pixels[..., 1] - cy) / fy)
         bent = np.empty_like(pixels)
-        bent[..., 0] = (x + skew / fx * y if skew else x) * fx + cx
+        bent[..., 0] = x * fx + cx
         bent[..., 1] = y * fy + cy
         return bent
 

@@ -20,6 +20,8 @@ class Lens:
 
     def __init__(self, fisheye: bool, terms: tuple[float, ...]) -> None:
         self._fisheye = fisheye
+        self._below: tuple[float, ...]
+        self._tangential: tuple[float, ...]
         if fisheye:
             self._above, self._below, self._tangential = terms, (0.0,), (0.0, 0.0)
         else:

@@ -1,0 +1,194 @@
+"""One pose for one instance: which solution to report, how sure it is, and what depth adds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ..placement import Placement
+from ..records import Pose, Size
+from .box import object_from_face
+from .camera import Camera
+from .depth import Plane
+from .pose_fit import Evidence, Solution, gather, moved, planar_starts, solve
+
+_TOLERATED = math.radians(10)  # an orientation that may be further off is ambiguous
+_PLAUSIBLE = 3.5  # standard deviations
+# Differences of chi-square. Noise favours the wrong solution by _DECISIVE at most once in 30,000.
+_DECISIVE = 16.0
+_SLIGHT = 6.0  # what history may overrule
+_MISFIT = 12.0  # above the degrees of freedom: no rigid face of this shape looks like that
+_DEPTH_MISFIT = 14.0  # added by a plane's tilt: it is another surface, or stale
+# History settles only solutions this far apart. Closer ones have just met, as the face passed
+# head-on, and the track may have left on either.
+_DISTINCT = math.radians(25)
+SIZE_SLACK = 0.05  # depth contradicts a size beyond this share and three standard deviations
+_ROS_ORDER = np.ix_([3, 4, 5, 0, 1, 2], [3, 4, 5, 0, 1, 2])
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A pose, and the size that depth saw."""
+
+    pose: Pose | None
+    scale: float | None = None  # the size by depth over the size assumed
+    conflict: bool = False  # the two cannot both be right
+
+
+def estimate_pose(
+    placements: Sequence[Placement],
+    size: Size,
+    size_error: float,
+    camera: Camera,
+    plane: Plane | None = None,
+    prior: Pose | None = None,
+) -> Estimate:
+    """The pose of an object from its faces, the clearest first; `plane` is that face's.
+
+    `size_error` is the standard deviation of the size, as a share of it. If it is infinite,
+    `size` gives only the proportions, and there is no pose unless depth gives the scale.
+    """
+    starts = planar_starts(placements[0], size, camera)
+    evidence = gather(placements, size, camera)
+    solutions = solve(evidence, starts)
+    if solutions and solutions[0].cost > evidence.freedom + _MISFIT:
+        evidence = gather(placements, size, camera, loose=True)
+        solutions = solve(evidence, starts)
+    if not solutions:
+        return Estimate(None)
+    # An error that is larger than the alignments promised shows that they promised too much.
+    excess = max(1.0, solutions[0].cost / (evidence.freedom + 2))
+    if excess > 1:
+        evidence = replace(evidence, weights=evidence.weights / math.sqrt(excess))
+        solutions = [
+            Solution(s.rotation, s.translation, s.cost / excess, s.covariance * excess)
+            for s in solutions
+        ]
+
+    scale, conflict, fused = None, False, []
+    if plane is not None:
+        fused = _with_tilt(evidence, plane, solutions) or _with_tilt(
+            gather(placements, size, camera, loose=True), plane, solutions
+        )
+    if plane is not None and fused:
+        centre = object_from_face(size, placements[0].shape)[:, 2]
+        scale = _scale(fused[0], evidence.inward, centre, plane)
+        conflict = contradicts(scale, math.hypot(plane.range_error, size_error))
+        if not conflict:
+            solutions = [_with_range(s, evidence.inward, centre, plane, size_error) for s in fused]
+            size_error = 0.0  # now part of the covariance
+    if math.isinf(size_error):
+        return Estimate(None)
+
+    solution, ambiguous = _choose(solutions, prior, camera)
+    covariance = _widened(solution, size_error)
+    widest = cv2.eigen(covariance[:3, :3])[1][0, 0]
+    ambiguous |= _PLAUSIBLE**2 * widest > _TOLERATED**2
+    ambiguous |= all(placement.symmetric for placement in placements)
+    return Estimate(
+        _in_optical_frame(solution, covariance, bool(ambiguous), camera), scale, conflict
+    )
+
+
+def contradicts(scale: float, error: float) -> bool:
+    """Whether a measured size over a stated one, with this relative error, is too far from 1."""
+    return abs(math.log(scale)) > max(SIZE_SLACK, 3 * error)
+
+
+def _with_tilt(evidence: Evidence, plane: Plane, solutions: list[Solution]) -> list[Solution]:
+    """The solutions with the plane's tilt fused in; none if the pixels rule that tilt out."""
+    starts = [(solution.rotation, solution.translation) for solution in solutions]
+    fused = solve(replace(evidence, plane=plane), starts)
+    return fused if fused and fused[0].cost < solutions[0].cost + _DEPTH_MISFIT else []
+
+
+def _scale(solution: Solution, inward: np.ndarray, centre: np.ndarray, plane: Plane) -> float:
+    """How much further away than this solution's face the readings lie."""
+    normal = solution.rotation @ inward
+    return abs(float(normal @ plane.point / (inward @ centre + normal @ solution.translation)))
+
+
+def _with_range(
+    solution: Solution, inward: np.ndarray, centre: np.ndarray, plane: Plane, size_error: float
+) -> Solution:
+    """A Kalman update by the measured range, which sets the scale as far as the size is unsure."""
+    scale = _scale(solution, inward, centre, plane)
+    normal = solution.rotation @ inward
+    lever = solution.translation - plane.point / scale
+    slope = np.concatenate([np.cross(normal, lever), normal]) * scale / (normal @ plane.point)
+    spread = solution.covariance @ slope
+    others = float(slope @ spread) + plane.range_error**2
+    share = 1.0 if math.isinf(size_error) else size_error**2 / (size_error**2 + others)
+    gain = spread * (1 - share) / others
+    solution = moved(solution, gain * math.log(scale), solution.cost)
+    # The size's share moves the object along its line of sight, and scales it with its errors.
+    gain[3:] += share * solution.translation
+    covariance = solution.covariance - np.outer(gain, spread) - np.outer(spread, gain)
+    covariance += others * np.outer(gain, gain)
+    sight = np.concatenate([np.zeros(3), solution.translation])
+    if 0 < share < 1:
+        left = sight - gain
+        covariance += size_error**2 * np.outer(left, left)
+    growth = np.repeat([1.0, scale**share], 3)
+    return Solution(
+        solution.rotation,
+        solution.translation * growth[3],
+        solution.cost,
+        covariance * np.outer(growth, growth),
+    )
+
+
+def _choose(solutions: list[Solution], prior: Pose | None, camera: Camera) -> tuple[Solution, bool]:
+    """The solution to report, with the other's weight in its covariance, and whether in doubt."""
+    best, other = solutions[0], solutions[-1]
+    lead = other.cost - best.cost
+    if other is best or lead > _DECISIVE:
+        return best, False
+    apart = _angle(best.rotation, other.rotation)
+    if prior is not None:
+        before = prior.matrix[:3, :3]
+        if camera.optical_from_lens is not None:
+            before = camera.optical_from_lens[:3, :3].T @ before
+        turns = _angle(before, best.rotation), _angle(before, other.rotation)
+        if turns[1] < turns[0] and lead < _SLIGHT:
+            best, other, lead, turns = other, best, -lead, turns[::-1]
+        if not prior.ambiguous and apart > _DISTINCT and turns[0] < min(apart / 4, _TOLERATED):
+            return best, False
+    turn = cv2.Rodrigues(other.rotation @ best.rotation.T)[0].ravel()
+    step = np.concatenate([turn, other.translation - best.translation])
+    weight = 1 / (1 + math.exp(lead / 2))
+    covariance = (1 - weight) * best.covariance + weight * (other.covariance + np.outer(step, step))
+    reach = _PLAUSIBLE * math.sqrt(max(0.0, turn @ other.covariance[:3, :3] @ turn))
+    doubt = (
+        apart > 1e-3 and apart + reach / apart * (1 - max(lead, 0) / _DECISIVE) ** 0.5 > _TOLERATED
+    )
+    return replace(best, covariance=covariance), doubt
+
+
+def _angle(first: np.ndarray, second: np.ndarray) -> float:
+    return math.acos(max(-1.0, min(1.0, (float(np.vdot(first, second)) - 1) / 2)))
+
+
+def _widened(solution: Solution, size_error: float) -> np.ndarray:
+    """The covariance with the size's error, which acts along the line of sight."""
+    covariance = solution.covariance.copy()
+    if size_error:
+        covariance[3:, 3:] += size_error**2 * np.outer(solution.translation, solution.translation)
+    return covariance
+
+
+def _in_optical_frame(
+    solution: Solution, covariance: np.ndarray, ambiguous: bool, camera: Camera
+) -> Pose:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = solution.rotation, solution.translation
+    covariance = covariance[_ROS_ORDER]
+    if camera.optical_from_lens is not None:
+        matrix = camera.optical_from_lens @ matrix
+        turn = np.kron(np.eye(2), camera.optical_from_lens[:3, :3])
+        covariance = turn @ covariance @ turn.T
+    return Pose(matrix, (covariance + covariance.T) / 2, ambiguous)

@@ -1,0 +1,124 @@
+"""Which part of a picture is the object: by corners, by alpha, or within white margins."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..errors import ObjrecError
+from ..geometry.homography import area, outline
+
+SHORTEST_SIDE = 8  # pixels
+_OVERHANG = 0.1  # a corner may lie this share of the picture's size outside it
+_FLATTEST = 0.1  # the sine of a corner's angle; below it, three corners are as good as in a row
+
+_WHITE = 235  # every channel of a studio background reaches this, in spite of JPEG
+_SPECKS = 0.01  # a row or column with no larger share of other pixels is still margin
+_WIDE = 0.04  # two opposite margins that take up this share of the picture matter to a pose
+_VERY_WIDE = 0.25  # the print on a white cover leaves less than this on both axes
+_SOLID = 0.6  # a product is one body that fills this much of its rectangle; print is scattered
+
+
+def describe(corners: np.ndarray) -> str:
+    return ", ".join(f"({x + 0.5:.0f}, {y + 0.5:.0f})" for x, y in corners)
+
+
+def read_corners(corners: Any, columns: int, rows: int) -> tuple[np.ndarray, bool]:
+    """The outline that a user's corners mean, and whether they gave it as a rectangle."""
+    try:
+        points = np.array(corners, float).reshape(-1, 2)
+    except (TypeError, ValueError):
+        points = np.empty((0, 2))
+    if len(points) not in (2, 4) or not np.isfinite(points).all():
+        raise ObjrecError(
+            "The corners must be four (x, y) pairs of pixels, or two opposite corners of a "
+            "rectangle, all finite numbers."
+        )
+    size = np.array([columns, rows])
+    if (points < -_OVERHANG * size - 0.5).any() or (points > (1 + _OVERHANG) * size).any():
+        raise ObjrecError(
+            f"The corners {points.tolist()} reach outside the picture of {columns}x{rows}. "
+            "Give them as (x, y) in pixels of this picture."
+        )
+    if len(points) == 2:
+        (left, top), (right, bottom) = np.floor(np.sort(points, axis=0) + 0.5).clip(0, size)
+        return outline(right - left, bottom - top) + np.array([left, top]), True
+    if (_turns(points) > 0).all():
+        ordered = points
+    else:
+        offsets = points - points.mean(axis=0)
+        ordered = points[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
+        edges = _directions(ordered)
+        rightward = edges[:, 0] - np.roll(edges[:, 0], 2)
+        ordered = np.roll(ordered, -int(rightward.argmax()), axis=0)
+    if (_turns(ordered) < _FLATTEST).any():
+        raise ObjrecError(
+            f"The corners {points.tolist()} cannot be a view of a rectangle: they repeat, lie in "
+            "a row or bend inwards. Give the four outer corners of the face."
+        )
+    return ordered, False
+
+
+def _directions(corners: np.ndarray) -> np.ndarray:
+    edges = np.roll(corners, -1, axis=0) - corners
+    return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-12)
+
+
+def _turns(corners: np.ndarray) -> np.ndarray:
+    """The sine of the clockwise turn at the end of each edge."""
+    before = _directions(corners)
+    after = np.roll(before, -1, axis=0)
+    return before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]
+
+
+def check_extent(corners: np.ndarray) -> None:
+    longest = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1).max()
+    if longest < SHORTEST_SIDE or area(corners) < SHORTEST_SIDE * longest:
+        raise ObjrecError(
+            f"The outline {describe(corners)} is under {SHORTEST_SIDE} pixels across. "
+            "Give a larger picture of the object, and any corners in pixels."
+        )
+
+
+def opaque_outline(picture: np.ndarray) -> np.ndarray | None:
+    """The rectangle around what alpha marks, or None if the picture has no mask."""
+    if picture.ndim < 3 or picture.shape[2] < 4:
+        return None
+    marked = cv2.inRange(cv2.extractChannel(picture, 3), np.array(128.0), np.array(255.0))
+    if marked.all():
+        return None
+    left, top, columns, rows = cv2.boundingRect(marked)
+    if not columns:
+        raise ObjrecError(
+            "The picture is transparent all over. Make the object opaque, or save it without alpha."
+        )
+    return outline(columns, rows) + np.array([left, top])
+
+
+def within_margins(picture: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The rectangle inside any white margins, and whether this looks like a product shot."""
+    rows, columns = picture.shape[:2]
+    channels = picture.size // (rows * columns)
+    white = cv2.inRange(picture, np.full(channels, float(_WHITE)), np.full(channels, 255.0))
+    spans = []
+    for axis in (0, 1):
+        counts = white.shape[axis] - cv2.reduce(white, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S) / 255
+        filled = np.flatnonzero(counts > max(1.0, _SPECKS * white.shape[axis]))
+        if not len(filled):
+            return outline(columns, rows), False
+        spans.append((int(filled[0]), int(filled[-1]) + 1))
+    (left, right), (top, bottom) = spans
+    inside = outline(right - left, bottom - top) + np.array([left, top])
+    across, down = 1 - (right - left) / columns, 1 - (bottom - top) / rows
+    if max(across, down) < _WIDE:
+        return inside, False
+    return inside, min(across, down) > _VERY_WIDE or _solid(white[top:bottom, left:right])
+
+
+def _solid(white: np.ndarray) -> bool:
+    every = 1 + max(white.shape) // 1024
+    ink = cv2.bitwise_not(white[::every, ::every])
+    bodies = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return any(cv2.contourArea(cv2.convexHull(body)) > _SOLID * ink.size for body in bodies)
