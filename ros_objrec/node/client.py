@@ -1,0 +1,156 @@
+"""Teach, list and forget on a running node, in the core's own records."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import ObjrecError
+from ..core.images import decode_image
+from ..core.records import Alternative, LearnReport, ObjectInfo, Size
+
+try:
+    import rclpy
+    from rclpy.exceptions import NameValidationException
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.validate_full_topic_name import validate_full_topic_name
+    from sensor_msgs.msg import CompressedImage
+
+    from ros_objrec.srv import Forget, Learn, List
+except ImportError as error:
+    raise ObjrecError(
+        f"A node cannot be reached without ROS ({error}). Source the workspace in which "
+        "ros_objrec was built, or work on a folder with --library."
+    ) from error
+
+_REPLY_TIMEOUT = 120.0  # seconds; a large photo may queue behind other clients' requests
+
+
+class NodeClient:
+    """A connection to the node called `node`. Use it in a `with` block, or call `close`."""
+
+    def __init__(self, node: str = "/objrec", timeout: float = 5.0) -> None:
+        self._target, self._timeout = "/" + node.strip("/"), timeout
+        try:
+            validate_full_topic_name(self._target)
+        except NameValidationException as error:
+            raise ObjrecError(f"{node!r} cannot be a node; give a name like /objrec.") from error
+        self._context = rclpy.Context()
+        self._context.init(args=[])
+        self._node = rclpy.create_node(
+            "_objrec_client", context=self._context, start_parameter_services=False
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._clients = {
+            kind: self._node.create_client(kind, f"{self._target}/{kind.__name__.lower()}")
+            for kind in (Forget, Learn, List)
+        }
+
+    def __enter__(self) -> NodeClient:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+
+    def learn(
+        self,
+        name: str,
+        data: bytes,
+        *,
+        width: float | None = None,
+        thickness: float | None = None,
+        corners: Sequence[Any] | np.ndarray | None = None,
+        margins: str | None = None,
+        replace: bool = False,
+        add_view: bool = False,
+        face: str = "front",
+    ) -> LearnReport:
+        """As `Recognizer.learn`, with the bytes of a picture file."""
+        # On the wire, no bytes would mean "the camera" and a width of 0 "not given".
+        if not data:
+            raise ObjrecError("The picture is empty; give the bytes of an image file.")
+        if width == 0:
+            raise ObjrecError("The width is 0; give a positive number of metres, or none.")
+        request = Learn.Request(
+            name=name,
+            compressed=CompressedImage(data=array.array("B", data)),
+            width=float(width or 0),
+            thickness=float(thickness or 0),
+            corners=[] if corners is None else np.ravel(corners).astype(float).tolist(),
+            margins=margins or "",
+            replace=replace,
+            add_view=add_view,
+            face=face,
+            return_picture=True,
+        )
+        reply = self._call(Learn, request)
+        return LearnReport(
+            info=_object_info(name, reply),
+            outline=reply.outline.reshape(4, 2),
+            picture=decode_image(reply.picture.data),
+            look_alikes=tuple(Alternative(each.name, each.score) for each in reply.look_alikes),
+            message=reply.message,
+        )
+
+    def forget(self, name: str) -> None:
+        self._call(Forget, Forget.Request(name=name))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._call(List, List.Request()).names)
+
+    @property
+    def objects(self) -> list[ObjectInfo]:
+        return [_object_info(each.name, each) for each in self._call(List, List.Request()).objects]
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self._call(List, List.Request()).problems)
+
+    def _call(self, kind: type, request: Any) -> Any:
+        client = self._clients[kind]
+        if not client.wait_for_service(timeout_sec=self._timeout):
+            raise ObjrecError(f"No node answers at {self._target}. {self._advice()}")
+        future = client.call_async(request)
+        for _ in range(int(_REPLY_TIMEOUT)):
+            self._executor.spin_until_future_complete(future, timeout_sec=1.0)
+            if future.done() or not client.service_is_ready():
+                break
+        if not future.done():
+            raise ObjrecError(
+                f"{self._target} took the request but did not reply. See its log, then list "
+                "its objects to learn whether the request was carried out."
+            )
+        reply = future.result()
+        if not getattr(reply, "success", True):
+            raise ObjrecError(reply.message)
+        return reply
+
+    def _advice(self) -> str:
+        others = [
+            service.removesuffix("/learn")
+            for service, kinds in self._node.get_service_names_and_types()
+            if "ros_objrec/srv/Learn" in kinds and service != f"{self._target}/learn"
+        ]
+        if others:
+            return f"Name one that is running: {', '.join(sorted(others))}."
+        return (
+            "Start one with `ros2 launch ros_objrec detect.launch.py` under the same "
+            "ROS_DOMAIN_ID, or work on a folder with --library."
+        )
+
+
+def _object_info(name: str, message: Any) -> ObjectInfo:
+    size = Size(message.size.x, message.size.y, message.size.z) if message.size.x else None
+    return ObjectInfo(
+        name, size, message.size_source, message.quality, message.method, tuple(message.faces)
+    )

@@ -1,0 +1,67 @@
+"""Recent depth images, and the one that belongs to a colour frame."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from ..core import ObjrecError
+from ..core.encodings import decode_depth
+from .health import Health
+from .messages import seconds
+from .topics import Topic
+
+_HISTORY = 8  # images; depth may run this far ahead of colour, which is slower to compress
+_LIFETIME = 1.0  # seconds, so that a looping bag cannot meet the depth of its last round
+
+
+class DepthStream:
+    """Only an image that is used gets decoded."""
+
+    def __init__(self, node: Node, health: Health, on_arrival: Callable[[], None]) -> None:
+        name = node.resolve_topic_name("depth")
+        self.topic = Topic(node, name, (Image, CompressedImage), self._receive)
+        self.remapped = name != node.resolve_topic_name("depth", only_expand=True)
+        self.last_arrival = self.last_match = -np.inf
+        self._health, self._on_arrival = health, on_arrival
+        self._history: deque[tuple[float, Any]] = deque(maxlen=_HISTORY)
+
+    def match(self, header: Header, tolerance: float) -> Any:
+        """The depth message nearest in time, or None. Unstamped images match nothing."""
+        stamp, oldest = seconds(header), time.monotonic() - _LIFETIME
+        best = None
+        for arrival, message in self._history:
+            gap = abs(seconds(message.header) - stamp)
+            if stamp and arrival > oldest and gap <= tolerance:
+                best, tolerance = message, gap
+        return best
+
+    def metres(self, header: Header, shape: tuple[int, ...], tolerance: float) -> np.ndarray | None:
+        """The frame's depth; None if it is missing, stale, damaged or not aligned."""
+        if (message := self.match(header, tolerance)) is None:
+            return None
+        self.last_match = time.monotonic()
+        try:
+            depth = decode_depth(message)
+            frame_id = message.header.frame_id or header.frame_id
+            if depth.shape != shape or frame_id != header.frame_id:
+                raise ObjrecError(
+                    f"It is {depth.shape[1]}x{depth.shape[0]} in {frame_id!r}, and the colour is "
+                    f"{shape[1]}x{shape[0]} in {header.frame_id!r}; use the aligned depth topic."
+                )
+        except ObjrecError as error:
+            self._health.warn("depth", f"Depth on {self.topic.name} is not used. {error}")
+            return None
+        return depth
+
+    def _receive(self, messages: list[Any]) -> None:
+        self.last_arrival = time.monotonic()
+        self._history.extend((self.last_arrival, message) for message in messages)
+        self._on_arrival()

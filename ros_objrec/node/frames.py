@@ -1,0 +1,197 @@
+"""The camera's topics, joined into frames."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.task import Future
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from ..core import Camera, ObjrecError
+from ..core.encodings import decode_frame, looks_rectified
+from .calibration import Calibration
+from .depth import DepthStream
+from .health import Health
+from .messages import seconds
+from .parameters import Parameters
+from .topics import Topic
+
+_FOLLOW_PERIOD = 0.2  # seconds between looks at who publishes what
+_SILENCE = 3.0  # seconds without a message before a topic is reported
+_REQUEST_TIMEOUT = 5.0  # seconds that a service waits for a frame
+_REQUEST_PATIENCE = 1.0  # seconds that it holds out for one with depth and a calibration
+_SAME_CLOCK = 1.0  # seconds; a stamp further than this from the node's time is on another clock
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A decoded image with all that belongs to it."""
+
+    header: Header
+    pixels: np.ndarray
+    camera: Camera | None = None
+    depth: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    future: Future
+    stamp: float  # on the node's clock
+    since: float  # on the monotonic clock
+
+
+class FrameSource:
+    """Calls `on_frame` with the newest frame, on the executor's thread.
+
+    Frames that arrive meanwhile wait in the middleware, and all but the newest are skipped.
+    """
+
+    def __init__(
+        self, node: Node, parameters: Parameters, health: Health, on_frame: Callable[[Frame], None]
+    ) -> None:
+        self._node, self._parameters = node, parameters
+        self._health, self._on_frame = health, on_frame
+        name = node.resolve_topic_name("image")
+        self._image = Topic(node, name, (Image, CompressedImage), self._receive)
+        self._looks_rectified = looks_rectified(name)
+        self._calibration = Calibration(node, name, health)
+        self._depth = DepthStream(node, health, self._depth_arrived)
+        self._requests: list[_Request] = []
+        self._last_image = self._streaming_since = time.monotonic()
+
+        self._held: Any = None  # an image that waits for its depth
+        self._missed: tuple[Header, float] | None = None  # one that went without, and when
+        self._depth_on_time = True
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
+        self._hold_timer = node.create_timer(1.0, self._give_up_on_depth, clock=steady)
+        self._hold_timer.cancel()
+        node.create_timer(_FOLLOW_PERIOD, self.follow, clock=steady)
+
+    async def next_frame(self) -> Frame:
+        """A frame that is newer than this call, even while the node is paused."""
+        request = _Request(Future(), self._now(), time.monotonic())
+        self._requests.append(request)
+        self.follow()
+        return await request.future
+
+    def follow(self) -> None:
+        """Matches the subscriptions to the publishers, and ends requests that waited in vain."""
+        now = time.monotonic()
+        for request in [each for each in self._requests if now - each.since > _REQUEST_TIMEOUT]:
+            cause = self._health.problem("frame") or self._image.why_silent()
+            request.future.set_exception(ObjrecError(f"No new camera frame came. {cause}"))
+            self._finish(request)
+        wanted = self._parameters.options.enabled or bool(self._requests)
+        if not wanted:
+            self._last_image = self._streaming_since = now
+        self._calibration.topic.follow()
+        self._depth.topic.follow(wanted)
+        self._image.follow(wanted)
+
+    def diagnose(self) -> None:
+        """Reports the topics that are silent."""
+        now, depth = time.monotonic(), self._depth
+        if now - self._last_image > _SILENCE:
+            self._streaming_since = now
+            self._health.fail("image", self._image.why_silent())
+        if now - self._streaming_since < _SILENCE:
+            return
+        if self._calibration.info is None:
+            self._health.warn("calibration", f"No poses. {self._calibration.topic.why_silent()}")
+        if now - depth.last_arrival > _SILENCE:
+            if depth.remapped or depth.topic.published:
+                self._health.warn("depth", f"No depth. {depth.topic.why_silent()}")
+        elif now - depth.last_match > _SILENCE:
+            self._health.warn(
+                "depth",
+                f"Depth on {depth.topic.name} is stale and not used. Synchronise the camera's "
+                "streams, or raise depth_tolerance or depth_wait.",
+            )
+
+    def _receive(self, images: list[Any]) -> None:
+        self._last_image = time.monotonic()
+        self._health.count_received(len(images))
+        self._depth.topic.poll()
+        self._release()
+        image, options = images[-1], self._parameters.options
+        if self._depth.match(image.header, options.depth_tolerance) is not None:
+            self._depth_on_time = True
+        elif self._depth_on_time and self._depth.topic.published:
+            # Drivers send aligned depth just after the colour. Late depth costs one wait, once.
+            self._held = image
+            self._hold_timer.timer_period_ns = int(options.depth_wait * 1e9)
+            self._hold_timer.reset()
+            return
+        self._deliver(image)
+
+    def _depth_arrived(self) -> None:
+        options = self._parameters.options
+        if self._held is not None:
+            if self._depth.match(self._held.header, options.depth_tolerance) is not None:
+                self._release()
+        elif self._missed is not None:
+            header, when = self._missed
+            if self._depth.match(header, options.depth_tolerance) is not None:
+                self._depth_on_time = time.monotonic() - when < options.depth_wait
+                self._missed = None
+
+    def _give_up_on_depth(self) -> None:
+        self._depth.topic.poll()
+        self._release()
+
+    def _release(self) -> None:
+        image, self._held = self._held, None
+        if image is not None:
+            self._hold_timer.cancel()
+            match = self._depth.match(image.header, self._parameters.options.depth_tolerance)
+            self._depth_on_time = match is not None
+            self._deliver(image)
+            self._missed = None  # its depth, if it comes, is too late
+
+    def _deliver(self, image: Any) -> None:
+        started, options = time.monotonic(), self._parameters.options
+        try:
+            pixels = decode_frame(image)
+            rows, columns = pixels.shape[:2]
+            rectified = {"auto": self._looks_rectified, "true": True}.get(options.rectified, False)
+            frame = Frame(
+                image.header,
+                pixels,
+                self._calibration.camera(rectified, (columns, rows)),
+                self._depth.metres(image.header, (rows, columns), options.depth_tolerance),
+            )
+            self._answer_requests(frame)
+            if options.enabled:
+                self._on_frame(frame)
+        except ObjrecError as error:
+            self._health.count_bad()
+            self._health.fail("frame", f"Bad frame on {self._image.name}: {error}")
+            return
+        now = time.monotonic()
+        self._missed = (image.header, now) if frame.depth is None else None
+        self._health.count_processed(now - started, self._now() - seconds(image.header))
+
+    def _answer_requests(self, frame: Frame) -> None:
+        for request in list(self._requests):
+            stamp, waited = seconds(frame.header), time.monotonic() - request.since
+            older = 0 < request.stamp - stamp < _SAME_CLOCK
+            partial = (frame.depth is None and self._depth.topic.published) or (
+                self._calibration.info is None and self._calibration.topic.published
+            )
+            if waited > _REQUEST_PATIENCE or not (older or partial):
+                request.future.set_result(frame)
+                self._finish(request)
+
+    def _finish(self, request: _Request) -> None:
+        self._requests.remove(request)
+        self._node.executor.wake()
+
+    def _now(self) -> float:
+        return self._node.get_clock().now().nanoseconds * 1e-9

@@ -1,0 +1,145 @@
+"""The node's parameters: declared from dataclasses, and checked by name."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Callable
+from dataclasses import Field, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from ..core import ObjrecError, Settings
+from ..core.names import check_name
+from ..core.settings import setting
+
+_ROS_OWN = ("use_sim_time", "start_type_description_service")
+_RECTIFIED = ("auto", "true", "false")
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    """The core's settings, and what the node adds to them."""
+
+    library: str = setting("", "Folder of learned objects; empty is $ROS_HOME/objrec.")
+    enabled: bool = setting(True, "False pauses the node and unsubscribes from the images.")
+    objects: tuple[str, ...] = setting((), "Look for these objects alone; empty for all.")
+    target: str = setting("", "The object whose pose goes to ~/pose.")
+    tracking: bool = setting(True, "Follow instances from frame to frame.")
+    publish_tf: bool = setting(True, "Publish a TF frame for each instance with a pose.")
+    rectified: str = setting(
+        "auto", "Whether the images are rectified: true, false, or auto to go by the topic's name."
+    )
+    depth_tolerance: float = setting(
+        0.015, "Seconds by which the stamps of depth and colour may differ.", (0.0, 1.0)
+    )
+    depth_wait: float = setting(
+        0.03, "Seconds that a frame may wait for depth which has been on time.", (0.001, 1.0)
+    )
+
+    def __post_init__(self) -> None:
+        """Values are checked one at a time as they arrive, by `_convert`."""
+
+    @property
+    def core(self) -> Settings:
+        return Settings(**{each.name: getattr(self, each.name) for each in fields(Settings)})
+
+    @property
+    def folder(self) -> Path:
+        home = Path(os.environ.get("ROS_HOME") or "~/.ros")
+        return Path(self.library or home / "objrec").expanduser().absolute()
+
+
+_DECLARED = {each.name: each for each in fields(Options)}
+
+
+class Parameters:
+    """Keeps `options` equal to the node's parameters.
+
+    The node must have declared its overrides automatically: rclpy shows unknown keys no other way.
+    """
+
+    def __init__(self, node: Node, on_change: Callable[[Options], None]) -> None:
+        self._on_change = on_change
+        given = {
+            name: parameter.value
+            for name, parameter in node.get_parameters_by_prefix("").items()
+            if name not in _ROS_OWN
+        }
+        for name in given:
+            node.undeclare_parameter(name)
+        self.unknown = sorted(given.keys() - _DECLARED.keys())
+        _refuse_misspelt(self.unknown)
+        self.options = Options(
+            **{name: _convert(_DECLARED[name], given[name]) for name in given.keys() & _DECLARED}
+        )
+        for name, declared in _DECLARED.items():
+            # rclpy takes an empty list for an array of bytes.
+            default = [""] if declared.default == () else declared.default
+            node.declare_parameter(name, default, _describe(declared))
+        node.add_on_set_parameters_callback(self._set)
+
+    def _set(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            changes = {
+                each.name: _convert(_DECLARED[each.name], each.value)
+                for each in parameters
+                if each.name in _DECLARED
+            }
+        except ObjrecError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.options = replace(self.options, **changes)
+        self._on_change(self.options)
+        return SetParametersResult(successful=True)
+
+
+def _refuse_misspelt(unknown: list[str]) -> None:
+    """Other unknown keys pass, since a file under `/**` may hold those of other nodes."""
+    for name in unknown:
+        for meant in difflib.get_close_matches(name.lower(), [*_DECLARED, *_ROS_OWN], 1, 0.8):
+            raise ObjrecError(f"There is no parameter {name!r}; did you mean {meant!r}?")
+
+
+def _describe(declared: Field) -> ParameterDescriptor:
+    return ParameterDescriptor(
+        description=declared.metadata["description"],
+        additional_constraints=_expected(declared),
+        read_only=declared.name == "library",
+        dynamic_typing=True,  # or rclpy refuses 2 for 2.0
+    )
+
+
+def _expected(declared: Field) -> str:
+    kind = type(declared.default)
+    if declared.name == "rectified":
+        return "auto, true or false"
+    if kind in (int, float):
+        low, high = declared.metadata["limits"]
+        return f"a {'whole ' * (kind is int)}number from {low:g} to {high:g}"
+    return {
+        bool: "true or false",
+        str: "text, in quotes if it looks like a number",
+        tuple: "a list of names, in quotes if they look like numbers",
+    }[kind]
+
+
+def _convert(declared: Field, value: Any) -> Any:
+    kind = type(declared.default)
+    if declared.name == "rectified":
+        if str(value).lower() in _RECTIFIED:
+            return str(value).lower()
+    elif kind is tuple:
+        names = [value] if isinstance(value, str) else value or []
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            return tuple(check_name(name) for name in names if name)
+    elif kind in (int, float):
+        low, high = declared.metadata["limits"]
+        if type(value) in (int, float) and low <= value <= high and kind(value) == value:
+            return kind(value)
+    elif type(value) is kind:
+        return check_name(value) if declared.name == "target" and value else value
+    raise ObjrecError(f"The parameter {declared.name} is {value!r}; give {_expected(declared)}.")
