@@ -1,0 +1,230 @@
+"""From a taught view to its line model, or to the finding that lines are not the way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..geometry.homography import transform
+from ..view import View
+from .alignment import is_determined
+from .crossings import Crossings, find_chains, find_crossings, possible_codes
+from .extraction import EdgePixels, Extraction, extract_lines, find_edge_pixels
+from .hypotheses import basis_from_points
+from .invariants import select_invariants
+from .model import LineModel
+from .regions import find_regions
+from .segments import Segments, perpendicular, sample
+
+SIZE = 224  # pixels across the square root of the area, at which a picture is studied
+MARGIN = 8  # pixels around it, so that the rim is an edge like any other
+THUMBNAIL = 72
+MAX_COLOURS = 8
+SAME_COLOUR = 22.0  # grey levels
+MIN_PALETTE_SHARE = 0.9  # of the flat pixels; photographs have more colours than a palette holds
+MAX_EDGE_LENGTH = 11.0  # of inner edges, in object sizes; more is texture
+MIN_CONTRAST = 14.0  # grey levels; weaker edges come and go with the light
+MIN_STROKES = 6  # any four lines fit any other four, and five nearly so
+EDGE_POINTS = 128
+PROBES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """A view at the working size, with a margin."""
+
+    picture: np.ndarray
+    mask: np.ndarray  # uint8: 255 on the object
+    face_from_canvas: np.ndarray
+
+    @staticmethod
+    def of(view: View) -> Canvas:
+        columns, rows = (
+            np.maximum(np.rint(2 * SIZE * view.shape.half_extent), 1).astype(int).tolist()
+        )
+        shrinking = columns <= view.picture.shape[1]
+        method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+        small = cv2.resize(view.picture, (columns, rows), interpolation=method)
+        alpha = small[..., 3] if small.shape[2] == 4 else np.full((rows, columns), 255, np.uint8)
+        picture = cv2.copyMakeBorder(small[..., :3], *[MARGIN] * 4, cv2.BORDER_REPLICATE)
+        unpad = np.array([[1, 0, -MARGIN], [0, 1, -MARGIN], [0, 0, 1]])
+        return Canvas(
+            picture, np.pad(alpha, MARGIN), view.shape.face_from_pixels(columns, rows) @ unpad
+        )
+
+    def to_face(self, points: np.ndarray) -> np.ndarray:
+        return transform(self.face_from_canvas, points.astype(float))
+
+
+def build_line_model(view: View) -> LineModel | None:
+    """None if the picture is textured, or so bare that other things would pass for it."""
+    canvas = Canvas.of(view)
+    if not (canvas.mask > 127).any() or _is_busy(canvas):
+        return None
+    edges = find_edge_pixels(canvas.picture, canvas.mask)
+    clearance = cv2.distanceTransform(255 - edges.image, cv2.DIST_L2, 3) * (canvas.mask > 127)
+    palette = _palette(canvas.picture[::3, ::3][clearance[::3, ::3] > 2.5])
+    if palette is None:
+        return None
+    extraction = extract_lines(edges)
+    colours, room = _sides(canvas, edges)
+    chosen, strokes = _edge_points(edges, extraction, colours)
+    points, normals = canvas.to_face(edges.points)[chosen], edges.normals[chosen]
+    if len(set(strokes)) < MIN_STROKES or not is_determined(points, normals):
+        return None
+
+    segments, size = extraction.segments, canvas.mask.shape[::-1]
+    crossings = find_crossings(segments, size)
+    # Which side of the rim is brighter depends on the background.
+    unsure = edges.on_rim | (np.abs((colours[1] - colours[0]) @ [0.114, 0.587, 0.299]) < 10)
+    unsigned = np.array(
+        [unsure[extraction.owner == i].mean() > 0.3 for i in range(len(segments.half))], bool
+    )
+    invariants = select_invariants(canvas.picture, canvas.mask, segments, crossings, unsigned)
+    lines = segments.lines @ np.linalg.inv(canvas.face_from_canvas) / SIZE
+    chain_codes, chain_lines = _chains(segments, crossings, unsigned)
+    well_lined = invariants.chosen >= 8 and (extraction.owner >= 0).mean() > 0.85
+    regions = find_regions(edges.image, 0 if well_lined else 4)
+    if not (invariants.chosen or len(chain_codes) or len(regions.from_unit)):
+        return None
+
+    probes = _probes(clearance)
+    body = (slice(MARGIN, -MARGIN),) * 2
+    small = np.maximum(np.rint(2 * THUMBNAIL * view.shape.half_extent), 1).astype(int).tolist()
+    return LineModel(
+        shape=view.shape,
+        symmetries=_symmetries(canvas, edges, clearance, chosen),
+        lines=lines,
+        invariant_keys=invariants.keys,
+        invariant_tolerances=invariants.tolerances,
+        invariant_lines=invariants.members,
+        chain_codes=chain_codes,
+        chain_bases=basis_from_points(lines[chain_lines]),
+        region_bases=np.linalg.inv(canvas.face_from_canvas @ regions.from_unit),
+        region_signatures=regions.signatures,
+        edge_points=points,
+        edge_normals=normals,
+        edge_colours=colours[:, chosen],
+        edge_clearance=room[chosen] / SIZE,
+        edge_on_rim=edges.on_rim[chosen],
+        edge_strokes=strokes,
+        probe_points=canvas.to_face(probes),
+        probe_colours=sample(cv2.blur(canvas.picture, (3, 3)), probes[None])[0],
+        thumbnail=cv2.resize(canvas.picture[body], small, interpolation=cv2.INTER_AREA),
+        thumbnail_clearance=cv2.resize(clearance[body], small) / SIZE,
+        palette=palette,
+    )
+
+
+def _is_busy(canvas: Canvas) -> bool:
+    """A cheap first look, which is all that most textured pictures cost."""
+    edges = cv2.Canny(cv2.GaussianBlur(canvas.picture, (5, 5), 1.0), *(30, 60), L2gradient=True)
+    return bool(np.count_nonzero(edges[canvas.mask == 255]) > MAX_EDGE_LENGTH * SIZE)
+
+
+def _palette(pixels: np.ndarray) -> np.ndarray | None:
+    """The few colours that make up these pixels, or None if a few do not."""
+    left, palette = pixels.astype(np.float32), []
+    while len(left) > 0.01 * len(pixels) and len(palette) < MAX_COLOURS:
+        cell = (left // 24).astype(int) @ [121, 11, 1]
+        palette.append(left[cell == np.bincount(cell).argmax()].mean(0))
+        left = left[((left - palette[-1]) ** 2).mean(1) > SAME_COLOUR**2]
+    return np.array(palette) if len(left) < (1 - MIN_PALETTE_SHARE) * len(pixels) else None
+
+
+def _sides(canvas: Canvas, edges: EdgePixels) -> tuple[np.ndarray, np.ndarray]:
+    """For each edge pixel, the colours on both sides and the room that it has along its normal."""
+    steps = np.arange(2.5, 24, dtype=np.float32)
+    both = np.concatenate([-steps, steps])
+    rays = sample(edges.image, edges.points + both[:, None, None] * edges.normals) > 80
+    room = np.where(rays, np.abs(both)[:, None], steps[-1]).min(0)
+    reach = np.clip(room / 2, 1.5, 3)[:, None] * edges.normals
+    colours = sample(canvas.picture, np.stack([edges.points - reach, edges.points + reach]))
+    colours[1, edges.on_rim] = colours[0, edges.on_rim]
+    return colours, room
+
+
+def _edge_points(
+    edges: EdgePixels, extraction: Extraction, colours: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Edge pixels spread evenly over the strokes, with each one's stroke."""
+    angle = np.arctan2(edges.normals[:, 1], edges.normals[:, 0])
+    quarter = np.rint(angle * 2 / np.pi).astype(int) % 4
+    label = np.where(extraction.owner >= 0, -1 - extraction.owner, 4 * edges.component + quarter)
+    clear = edges.on_rim | (np.sqrt(((colours[1] - colours[0]) ** 2).mean(1)) > MIN_CONTRAST)
+    strokes = []
+    for value in np.unique(label[clear]):
+        pixels = np.flatnonzero(clear & (label == value))
+        along = edges.points[pixels] @ perpendicular(edges.normals[pixels].mean(0))
+        # Leftovers at the corners of straight edges share a label but lie far apart.
+        if len(pixels) >= 6 and len(pixels) > 0.6 * np.ptp(edges.points[pixels], axis=0).max():
+            strokes.append(pixels[np.argsort(along)])
+    if not strokes:
+        return np.empty(0, int), np.empty(0, int)
+    shares = np.sqrt([len(stroke) for stroke in strokes])  # short strokes tell objects apart
+    counts = np.maximum(np.rint(EDGE_POINTS * shares / shares.sum()).astype(int), 2)
+    chosen = [
+        s[(np.linspace(0, 1, 2 * n + 1)[1::2] * 0.8 * len(s) + 0.1 * len(s)).astype(int)]
+        for s, n in zip(strokes, counts)
+    ]
+    return np.concatenate(chosen), np.repeat(np.arange(len(strokes)), counts)
+
+
+def _probes(clearance: np.ndarray) -> np.ndarray:
+    """Places in flat areas, each as far as can be from the edges and from the others."""
+    y, x = np.nonzero(clearance[::3, ::3] > 2.5)
+    places = 3 * np.column_stack([x, y]).astype(np.float32)
+    merit, apart, chosen = np.minimum(clearance[3 * y, 3 * x], 9), np.full(len(x), SIZE, float), []
+    for _ in range(PROBES):
+        chosen.append((merit * apart).argmax())
+        apart = np.minimum(apart, np.hypot(*(places - places[chosen[-1]]).T))
+    return places[chosen]
+
+
+def _chains(
+    segments: Segments, crossings: Crossings, unsigned: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The codes under which a frame may show the longest chains, and their segments."""
+    chains = find_chains(crossings)
+    codes, members = [], []
+    for index in np.argsort(-segments.half[chains.members].min(1), kind="stable")[:24]:
+        first, second, third, fourth = four = chains.members[index]
+        # A segment that runs on past the corner may be found on either side of it.
+        passing = [second not in crossings.corner[first], third not in crossings.corner[fourth]]
+        possible = possible_codes(chains.traits[index], np.append(unsigned[four], passing))
+        codes += list(possible)
+        members += [four] * len(possible)
+    return np.array(codes, int), np.array(members, int).reshape(-1, 4)
+
+
+def _symmetries(
+    canvas: Canvas, edges: EdgePixels, clearance: np.ndarray, chosen: np.ndarray
+) -> np.ndarray:
+    """The largest group of turns that put edges on edges and colours on like colours.
+
+    Turns are taken with the outline stretched to be round, since a slanted camera does as much.
+    """
+    moments = cv2.moments(canvas.mask)
+    xx, xy, yy, x, y = (moments[k] / moments["m00"] for k in ("mu20", "mu11", "mu02", "m10", "m01"))
+    from_round = np.eye(3)
+    from_round[:2] = np.column_stack([np.linalg.cholesky([[xx, xy], [xy, yy]]), [x, y]])
+    distance = cv2.distanceTransform(255 - edges.image, cv2.DIST_L2, 3)
+    flat = np.argwhere(clearance > 4)[::7, ::-1].astype(float)
+    colours = sample(canvas.picture, flat[None]) if len(flat) else None
+
+    def turn(share: float) -> np.ndarray:
+        rotation = np.vstack([cv2.getRotationMatrix2D((0, 0), 360 * share, 1), [0, 0, 1]])
+        return from_round @ rotation @ np.linalg.inv(from_round)
+
+    def holds(moved: np.ndarray) -> bool:
+        apart = sample(distance, transform(moved, edges.points[chosen].astype(float))[None])
+        if colours is None or (apart > 0.02 * SIZE).mean() > 0.04:
+            return False
+        change = sample(canvas.picture, transform(moved, flat)[None]) - colours
+        return bool(((change**2).mean(2) > (2 * SAME_COLOUR) ** 2).mean() < 0.01)
+
+    order = next((n for n in range(12, 1, -1) if holds(turn(1 / n)) and holds(turn(n // 2 / n))), 1)
+    turns = np.reshape([turn(k / order) for k in range(1, order)], (-1, 3, 3))
+    return canvas.face_from_canvas @ turns @ np.linalg.inv(canvas.face_from_canvas)

@@ -1,0 +1,110 @@
+"""Find plain objects in a frame, and follow them into the next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ..geometry.camera import Camera
+from ..geometry.homography import transform
+from ..placement import Alignment
+from . import hypotheses
+from .alignment import Frame, size_of
+from .crossings import find_chains, find_crossings, find_quadruples
+from .model import LineModel
+from .regions import find_regions
+from .screening import screen
+from .segments import find_edges, find_segments
+from .verification import verify
+
+MAX_PIXELS = 560_000  # larger frames are halved for the search, though not for the verification
+MAX_REGIONS = 40
+MIN_PROMISE = 0.42  # the screening score below which a hypothesis is not worth aligning
+MAX_FAILURES = 6  # verifications that a frame may waste; those that succeed are not counted
+RIVAL = 0.9  # another model contests a place if its screening score is this close
+FOLLOW_REACH = 16.0  # pixels
+
+
+def search(
+    frame: np.ndarray, grey: np.ndarray, models: Sequence[LineModel], camera: Camera | None
+) -> list[tuple[int, Alignment]]:
+    """Every verified instance with the number of its model, one for each place."""
+    if not models:
+        return []
+    library, pixels = tuple(models), Frame(frame, camera)
+    proposed = _propose(frame, grey, library, camera)
+    numbers, homographies, promise = screen(Frame(grey, camera), library, proposed)
+    waiting, failures = promise > MIN_PROMISE, 0
+    centres = homographies[:, :2, 2]
+    found: list[tuple[int, Alignment]] = []
+    while waiting.any() and failures < MAX_FAILURES:
+        best = int(waiting.argmax())
+        number, start = int(numbers[best]), homographies[best]
+        model, size = models[number], size_of(start)
+        alignment = verify(pixels, model, start, max(6.0, 0.07 * size))
+        if alignment is None:
+            failures += 1
+            turned = np.concatenate([start[None], start @ model.symmetries])
+            apart = np.abs(homographies[:, None] - turned)[:, :, :2].max((2, 3)).min(1)
+            waiting &= (numbers != number) | (apart > 0.04 * size)
+        else:
+            found.append((number, alignment))
+            here = _covers(model, alignment, centres)
+            waiting &= ~here | ((numbers != number) & (promise > RIVAL * promise[best]))
+        waiting[best] = False
+    return _winners(found, models)
+
+
+def follow(
+    frame: np.ndarray,
+    grey: np.ndarray,
+    model: LineModel,
+    ideal_from_face: np.ndarray,
+    camera: Camera | None,
+) -> Alignment | None:
+    """The verified place of an object that is expected near this one."""
+    return verify(
+        Frame(frame, camera), model, ideal_from_face / ideal_from_face[2, 2], FOLLOW_REACH
+    )
+
+
+def _propose(
+    frame: np.ndarray, grey: np.ndarray, models: tuple[LineModel, ...], camera: Camera | None
+) -> hypotheses.Hypotheses:
+    index, shrink = hypotheses.index_of(models), 1
+    while grey.size > MAX_PIXELS:
+        frame, grey, shrink = cv2.pyrDown(frame), cv2.pyrDown(grey), 2 * shrink
+    edges = find_edges(frame)
+    segments = find_segments(edges, grey, shrink, camera)
+    crossings = find_crossings(segments)
+    parts = []
+    if len(index.invariant_keys):
+        parts.append(
+            hypotheses.from_cross_ratios(index, segments, find_quadruples(segments, crossings))
+        )
+    if len(index.region_models):
+        regions = find_regions(edges, MAX_REGIONS)
+        parts.append(hypotheses.from_regions(index, regions.undistorted(camera, shrink)))
+    parts.append(hypotheses.from_chains(index, segments, find_chains(crossings)))
+    numbers, homographies = hypotheses.concatenate(parts)
+    homographies[:, :2] *= shrink
+    return numbers, homographies
+
+
+def _covers(model: LineModel, alignment: Alignment, pixels: np.ndarray) -> np.ndarray:
+    """Which of these ideal pixels lie in the middle part of an instance."""
+    on_face = transform(np.linalg.inv(alignment.ideal_from_face), pixels)
+    return (np.abs(on_face) < 0.7 * model.shape.half_extent).all(1)
+
+
+def _winners(
+    found: list[tuple[int, Alignment]], models: Sequence[LineModel]
+) -> list[tuple[int, Alignment]]:
+    winners: list[tuple[int, Alignment]] = []
+    for number, alignment in sorted(found, key=lambda pair: -pair[1].score):
+        centre = alignment.ideal_from_face[None, :2, 2]
+        if not any(_covers(models[other], place, centre)[0] for other, place in winners):
+            winners.append((number, alignment))
+    return winners

@@ -1,0 +1,39 @@
+"""How taught colours appear in a frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+BLACK_WEIGHT = 0.15  # of a made-up black sample that stays black: one colour then fixes a gain
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """A gain and an offset for each row of samples: a channel, or a hypothesis."""
+
+    gain: np.ndarray  # Rx1
+    offset: np.ndarray  # Rx1
+
+    def __call__(self, taught: np.ndarray) -> np.ndarray:
+        """Colours with their channels last."""
+        return taught * self.gain[:, 0] + self.offset[:, 0]
+
+
+def fit_light(taught: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> Light:
+    """Weighted least squares along each row of RxN values."""
+    weighted = weights * taught
+    total = weights.sum(-1, keepdims=True) + np.float32(BLACK_WEIGHT)
+    x, y, xx, xy = (
+        product.sum(-1, keepdims=True)
+        for product in (weighted, weights * seen, weighted * taught, weighted * seen)
+    )
+    gain = (xy - x * y / total) / (xx - x * x / total + 1)
+    return Light(gain, (y - gain * x) / total)
+
+
+def squared_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mean squared difference over the channels, which come last."""
+    difference = first - second
+    return difference**2 @ np.full(difference.shape[-1], 1 / difference.shape[-1], np.float32)
