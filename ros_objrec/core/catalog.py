@@ -1,0 +1,60 @@
+"""Everything that is known at one moment. It never changes, so a frame needs no lock."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from .jets.index import Index, Postings
+from .library import Summary
+from .model import Model, section, unpack
+from .records import ObjectInfo
+from .view import FaceShape
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    infos: Mapping[str, ObjectInfo] = field(default_factory=dict)
+    models: Mapping[int, Model] = field(default_factory=dict)  # by their number in the index
+    index: Index = field(default_factory=Index)
+    next_owner: int = 0
+
+    @cached_property
+    def plain_models(self) -> tuple[Model, ...]:
+        return tuple(model for model in self.models.values() if model.lines is not None)
+
+    def models_of(self, name: str) -> list[Model]:
+        return [model for model in self.models.values() if model.info.name == name]
+
+    def changed(self, added: Sequence[Summary] = (), removed: Collection[str] = ()) -> Catalog:
+        """A catalog with these objects added or replaced, and those removed."""
+        gone = {*removed, *(summary.info.name for summary in added)}
+        infos = {name: info for name, info in self.infos.items() if name not in gone}
+        models = {owner: m for owner, m in self.models.items() if m.info.name not in gone}
+        return self._with(infos, models, added)
+
+    def extended(self, views: Summary) -> Catalog:
+        """A catalog in which a known object has these views too, and their description."""
+        models = {
+            owner: replace(model, info=views.info) if model.info.name == views.info.name else model
+            for owner, model in self.models.items()
+        }
+        return self._with(dict(self.infos), models, [views])
+
+    def _with(
+        self, infos: dict[str, ObjectInfo], models: dict[int, Model], added: Sequence[Summary]
+    ) -> Catalog:
+        dropped = self.models.keys() - models.keys()
+        postings, owner = dict[int, Postings](), self.next_owner
+        for summary in added:
+            infos[summary.info.name] = summary.info
+            for number, shape in enumerate(summary.shapes):
+                arrays = section(summary.features, f"view{number}")
+                models[owner], points = unpack(summary.info, owner, shape, arrays)
+                if points is not None and len(points.cells):
+                    postings[owner] = points
+                owner += 1
+        return Catalog(infos, models, self.index.changed(postings, dropped), owner)

@@ -1,0 +1,1 @@
+"""Yokono and Poggio's point features: from pixels to candidate placements."""

@@ -1,0 +1,78 @@
+"""A view made ready for the search, and its form in the library's cache."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from .jets.index import Postings
+from .jets.virtual_views import ViewFeatures, view_features
+from .lines import LineModel, build_line_model
+from .records import ObjectInfo
+from .verification.template import Template
+from .view import FaceShape, View
+
+# Names the algorithm that made a stored cache. Any other cache is rebuilt from the pictures.
+FEATURES_VERSION = "dev-1"
+
+# Template.texture above which points alone will do, and below which they only mislead.
+TEXTURED, BARE = 8.0, 5.0
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    info: ObjectInfo
+    owner: int  # its number in the index
+    template: Template
+    lines: LineModel | None
+    symmetries: np.ndarray  # Sx3x3 turns of the face that leave the picture as it is
+
+    @property
+    def shape(self) -> FaceShape:
+        return self.template.shape
+
+
+def prefixed(arrays: Mapping[str, np.ndarray], prefix: str) -> Arrays:
+    return {f"{prefix}_{name}": array for name, array in arrays.items()}
+
+
+def section(arrays: Mapping[str, np.ndarray], prefix: str) -> Arrays:
+    """The inverse of `prefixed`; other arrays are left out."""
+    start = len(prefix) + 1
+    return {name[start:]: array for name, array in arrays.items() if name[:start] == f"{prefix}_"}
+
+
+def build_arrays(view: View) -> Arrays:
+    """All that the search needs of a view: points, lines or both, as the picture offers."""
+    template = Template.of(view)
+    texture = template.texture()
+    lines = build_line_model(view) if texture < TEXTURED else None
+    arrays = template.to_arrays()
+    if lines is None or texture > BARE:
+        features = view_features(view)
+        stable = ViewFeatures(*(column[features.stable] for column in features))
+        arrays |= prefixed(Postings.of(stable)._asdict(), "points")
+    if lines is None:
+        return arrays | {"symmetries": template.symmetries()}
+    return arrays | prefixed(lines.to_arrays(), "lines")
+
+
+def methods(arrays: Mapping[str, np.ndarray]) -> set[str]:
+    return {method for method in ("points", "lines") if section(arrays, method)}
+
+
+def unpack(
+    info: ObjectInfo, owner: int, shape: FaceShape, arrays: Mapping[str, np.ndarray]
+) -> tuple[Model, Postings | None]:
+    # Copies, so that no model holds on to the whole buffer that its file was read into.
+    points = section(arrays, "points")
+    kept = {name: array.copy() for name, array in arrays.items() if not name.startswith("points")}
+    line_arrays = section(kept, "lines")
+    lines = LineModel.from_arrays(line_arrays, shape) if line_arrays else None
+    symmetries = lines.symmetries if lines else kept["symmetries"]
+    model = Model(info, owner, Template.from_arrays(kept, shape), lines, symmetries)
+    return model, Postings(**points) if points else None

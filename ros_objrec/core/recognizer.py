@@ -1,0 +1,205 @@
+"""Learn objects from pictures, and find them in frames."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from .assembly import Instance, assemble
+from .catalog import Catalog
+from .errors import ObjrecError
+from .geometry.camera import Camera
+from .images import check_image
+from .learning import Lesson, Request, study, summary_of
+from .library import Entry, Library, Summary
+from .model import FEATURES_VERSION, build_arrays, section
+from .names import check_name
+from .records import Detection, LearnReport, ObjectInfo, Pose
+from .search import Search, Sighting, settle
+from .search.explanation import explain
+from .settings import Settings
+from .verification.scene import Scene
+
+
+class Recognizer:
+    """A set of taught objects: in memory, or kept in `folder`.
+
+    `detect` may run while other threads learn, forget or refresh, and never waits for them.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str] | None = None, settings: Settings | None = None
+    ) -> None:
+        self.settings = settings or Settings()
+        self._library = None if folder is None else Library(folder)
+        self._catalog = Catalog()
+        self._changing = threading.RLock()
+        self.refresh()
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._catalog.infos)
+
+    @property
+    def objects(self) -> list[ObjectInfo]:
+        return [info for _, info in sorted(self._catalog.infos.items())]
+
+    @property
+    def problems(self) -> list[str]:
+        """A message for each file in the folder that could not be opened."""
+        return self._library.problems if self._library else []
+
+    def detect(
+        self,
+        frame: np.ndarray,
+        camera: Camera | None = None,
+        depth: np.ndarray | None = None,
+        names: Collection[str] | None = None,
+    ) -> list[Detection]:
+        """The objects in a BGR, BGRA or grey frame, best score first.
+
+        `depth` is in metres and aligned to the frame. `names` limits the answer to those objects.
+        """
+        search = self.begin(frame, camera, names)
+        sightings = settle(search.scene, search.everywhere(self.settings.threads))
+        return [instance.detection for instance in self.conclude(search, sightings, depth)]
+
+    def explain(self, frame: np.ndarray, camera: Camera | None = None) -> str:
+        """What was found in the frame, or the stage that rejected the best candidate."""
+        search = self.begin(frame, camera, None)
+        return explain(search, settle(search.scene, search.everywhere()), self.settings.min_score)
+
+    def begin(self, frame: np.ndarray, camera: Camera | None, names: Collection[str] | None) -> Search:
+        """The first half of `detect`, which a Tracker shares."""
+        if camera is not None and not isinstance(camera, Camera):
+            raise ObjrecError(f"camera is a {type(camera).__name__}; wrap the matrix in Camera().")
+        names = [names] if isinstance(names, str) else names
+        return Search(self._catalog, Scene.of(check_image(frame), camera), names)
+
+    def conclude(
+        self,
+        search: Search,
+        sightings: Sequence[Sighting],
+        depth: np.ndarray | None,
+        priors: Sequence[Pose | None] | None = None,
+    ) -> list[Instance]:
+        """The second half: poses, and what the caller asked for of them."""
+        placements = [sighting.placement() for sighting in sightings]
+        depth = _checked_depth(depth, search.scene.image)
+        return [
+            instance
+            for instance in assemble(placements, search.scene.camera, depth, priors)
+            if instance.detection.score >= self.settings.min_score
+            and (search.names is None or instance.detection.name in search.names)
+        ]
+
+    def learn(
+        self,
+        name: str,
+        picture: np.ndarray,
+        width: float | None = None,
+        *,
+        thickness: float | None = None,
+        corners: Any = None,
+        margins: str | None = None,
+        replace: bool = False,
+        add_view: bool = False,
+        face: str = "front",
+        camera: Camera | None = None,
+        depth: np.ndarray | None = None,
+    ) -> LearnReport:
+        """Teach an object from one picture. With a folder, it is on the disk when this returns.
+
+        `width` and `thickness` are in metres. `corners`, alpha or `margins="trim"` mark the object
+        if it does not fill the picture. `camera` and `depth` describe the picture.
+        """
+        name, picture = check_name(name), check_image(picture)
+        if replace and add_view:
+            raise ObjrecError("replace and add_view exclude each other; give one of them.")
+        depth = _checked_depth(depth, picture)
+        request = Request(name, picture, width, thickness, corners, margins, face, camera, depth)
+        with self._exclusive():
+            existing = self._catalog.infos.get(name)
+            # Naming a face that the box lacks can only mean adding it.
+            add_view |= existing is not None and face not in existing.faces and not replace
+            if add_view and existing is None:
+                raise ObjrecError(f"No object is named {name!r}; learn it before adding a view.")
+            if existing and not (replace or add_view):
+                raise ObjrecError(f"{name!r} exists already; use replace, add_view or another name.")
+            lesson = study(request, self._catalog, existing if add_view else None)
+            self._keep(lesson, add_view, replace)
+        return lesson.report
+
+    def forget(self, name: str) -> None:
+        name = check_name(name)
+        with self._exclusive():
+            if self._library is not None:
+                self._library.remove(name)
+            elif name not in self._catalog.infos:
+                raise ObjrecError(f"No object is named {name!r}; list shows the names.")
+            self._catalog = self._catalog.changed(removed=[name])
+
+    def refresh(self) -> bool:
+        """Take up what other processes have changed in the folder. True if there was anything."""
+        if self._library is None:
+            return False
+        with self._changing:
+            changes = self._library.changes()
+            if not (changes.loaded or changes.removed):
+                return False
+            current = (_current(self._library, summary) for summary in changes.loaded)
+            self._catalog = self._catalog.changed([s for s in current if s], changes.removed)
+            return True
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        """Keep other threads and processes from changing the objects, and know their changes."""
+        with self._changing, self._library.locked() if self._library else nullcontext():
+            self.refresh()
+            yield
+
+    def _keep(self, lesson: Lesson, add_view: bool, replace: bool) -> None:
+        info, views, arrays = lesson.report.info, [lesson.view], [lesson.arrays]
+        added = summary_of(info, views, arrays)
+        if self._library is not None:
+            if add_view:
+                stored = self._library.load(info.name)
+                views = [*stored.views, *views]
+                arrays = [*_arrays_of(stored), *arrays]
+            features = summary_of(info, views, arrays).features
+            self._library.save(Entry(info, tuple(views), features, FEATURES_VERSION), replace or add_view)
+        self._catalog = self._catalog.extended(added) if add_view else self._catalog.changed([added])
+
+
+def _arrays_of(entry: Entry) -> list[dict[str, np.ndarray]]:
+    if entry.features_version != FEATURES_VERSION:
+        return [build_arrays(view) for view in entry.views]
+    return [section(entry.features, f"view{number}") for number in range(len(entry.views))]
+
+
+def _current(library: Library, summary: Summary) -> Summary | None:
+    """The object with today's features, rebuilt from its pictures if another release made them."""
+    if summary.features_version == FEATURES_VERSION:
+        return summary
+    try:
+        entry = library.load(summary.info.name)
+    except ObjrecError:
+        return None  # the library lists it among its problems
+    return summary_of(entry.info, entry.views, _arrays_of(entry))
+
+
+def _checked_depth(depth: np.ndarray | None, image: np.ndarray) -> np.ndarray | None:
+    if depth is None:
+        return None
+    if not isinstance(depth, np.ndarray) or depth.dtype.kind != "f":
+        raise ObjrecError("depth must be a float array in metres; divide millimetres by 1000.")
+    if depth.shape != image.shape[:2]:
+        raise ObjrecError(
+            f"depth has the shape {depth.shape} and the image {image.shape[:2]}; align them first."
+        )
+    return depth

@@ -1,0 +1,61 @@
+"""Sightings that rest on the same pixels are one place, and a place has one name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..geometry.homography import transform
+from ..verification.rivalry import preference
+from ..verification.scene import Scene
+from .sighting import Sighting
+
+SHARED = 0.4  # of one sighting's support, lying on the other's
+DECISIVE = float(os.environ.get("DEC", 0.2))  # a smaller preference leaves the loser as an alternative
+OUTCLASSED = 0.5  # a rival with less than this share of the score needs no closer look
+
+
+def settle(scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
+    """The winner of each place, best score first."""
+    places: list[list[Sighting]] = []
+    for sighting in sorted(sightings, key=lambda each: -each.alignment.score):
+        place = next((place for place in places if _same_place(place[0], sighting)), None)
+        if place is None:
+            places.append([sighting])
+        elif all(other.name != sighting.name for other in place):
+            place.append(sighting)
+    return [_winner(scene, place) for place in places]
+
+
+def lead(scene: Scene, first: Sighting, second: Sighting) -> float:
+    """From 1, if the frame shows `first` and not `second`, to -1; near 0 if it cannot tell."""
+    if second.alignment.score < OUTCLASSED * first.alignment.score:
+        return 1.0
+    return preference(
+        scene,
+        first.model.template,
+        first.alignment.ideal_from_face,
+        second.model.template,
+        second.alignment.ideal_from_face,
+    )
+
+
+def _same_place(first: Sighting, second: Sighting) -> bool:
+    return any(
+        one.covers(transform(other.alignment.ideal_from_face, other.alignment.support)).mean() > SHARED
+        for one, other in ((first, second), (second, first))
+    )
+
+
+def _winner(scene: Scene, place: list[Sighting]) -> Sighting:
+    best, undecided = place[0], list[Sighting]()
+    for challenger in place[1:]:
+        margin = lead(scene, best, challenger)
+        if margin < 0:
+            best, challenger = challenger, best
+            undecided = [each for each in undecided if lead(scene, best, each) < DECISIVE]
+        if abs(margin) < DECISIVE:
+            undecided.append(challenger)
+    beaten = tuple(each for each in place if each is not best and each not in undecided)
+    return replace(best, rivals=tuple(undecided), beaten=beaten)

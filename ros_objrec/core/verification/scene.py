@@ -1,0 +1,66 @@
+"""A frame as verification sees it: through a homography and the lens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..geometry.camera import Camera
+from ..pyramid import Pyramid, to_grey
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    image: np.ndarray
+    pyramid: Pyramid
+    camera: Camera | None
+
+    @classmethod
+    def of(cls, image: np.ndarray, camera: Camera | None = None) -> Scene:
+        return cls(image, Pyramid(to_grey(image)), camera)
+
+    def project(self, ideal_from_face: np.ndarray, points: np.ndarray, octave: int = 0) -> np.ndarray:
+        """Face points (..., 2) in the pixels of an octave."""
+        flat = points.reshape(1, -1, 2)
+        if self.camera is None or not self.camera.distorts:
+            shrink = 0.5**octave
+            mapping = ideal_from_face * ((shrink,), (shrink,), (1.0,)) if octave else ideal_from_face
+            return cv2.perspectiveTransform(flat, mapping).reshape(points.shape)
+        ideal = cv2.perspectiveTransform(flat, ideal_from_face)[0]
+        return (self.camera.distort(ideal) * 0.5**octave).reshape(points.shape)
+
+    def magnification(self, ideal_from_face: np.ndarray, point: np.ndarray) -> float:
+        """The size in pixels that the face would have if all of it looked as it does at `point`.
+
+        Not above 0 if it is seen from behind.
+        """
+        (x, y), (x1, y1), (x2, y2) = self.project(ideal_from_face, point + _STEPS).tolist()
+        area = (x1 - x) * (y2 - y) - (y1 - y) * (x2 - x)
+        return area**0.5 / _STEP if area > 0 else 0.0
+
+    def shows(self, ideal_from_face: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
+        """Which face points (N, 2) lie in front of the camera and `margin` pixels inside the frame."""
+        half = np.array([self.pyramid.columns - 1, self.pyramid.rows - 1]) / 2
+        inside = np.abs(self.project(ideal_from_face, points) - half) < half - margin
+        return inside[:, 0] & inside[:, 1] & (points @ ideal_from_face[2, :2] > -ideal_from_face[2, 2])
+
+    def rectify(self, ideal_from_face: np.ndarray, places: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+        """The frame's colours at a grid of face points `step` pixels apart, and which it shows."""
+        points = self.project(ideal_from_face, places)
+        last = np.array([self.pyramid.columns - 1, self.pyramid.rows - 1])
+        valid = cv2.inRange(points, (0.0, 0.0), tuple(map(float, last))) > 0
+        left, top = np.clip(points[[0, 0, -1, -1], [0, -1, 0, -1]].min(axis=0) - 8, 0, last).astype(int)
+        right, bottom = np.clip(points[[0, 0, -1, -1], [0, -1, 0, -1]].max(axis=0) + 8, 0, last).astype(int)
+        part = np.atleast_3d(self.image)[top : bottom + 1, left : right + 1, :3]
+        points = points - np.array([left, top], np.float32)
+        while step > 1.7:
+            part, points, step = cv2.pyrDown(part), points / 2, step / 2
+        part = cv2.GaussianBlur(part, (5, 5), max(0.3, (step**2 * 0.5 - 0.45) ** 0.5 if step > 1 else 0))
+        colours = cv2.remap(part, points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return np.atleast_3d(colours).astype(np.float32), valid
+
+
+_STEP = 0.01
+_STEPS = np.array([[0, 0], [_STEP, 0], [0, _STEP]])

@@ -1,0 +1,198 @@
+"""Make ros_objrec/core/jets/learned.npz again: the jet's projection and the index's cells.
+
+    python tools/train_descriptor.py FOLDER_OF_PHOTOS
+
+Each photo, half of them overprinted with words, is taught as an object and rendered into frames.
+Corners of the frames and of the virtual views that coincide are the matching pairs. A small
+network without biases learns to map their jets to unit vectors that correlate when they match.
+"""
+
+from __future__ import annotations
+
+import argparse
+import string
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial import cKDTree
+
+from ros_objrec.core import simulation
+from ros_objrec.core.jets import features, filters, virtual_views
+from ros_objrec.core.pyramid import Pyramid, to_grey
+from ros_objrec.core.view import View
+
+LAYERS = (160, 96, 32)
+CELLS = 256
+BATCH = 1024
+TEMPERATURE = 0.07
+FRAME = 320
+CAMERA = np.array([[600.0, 0, FRAME / 2], [0, 600, FRAME / 2], [0, 0, 1]])
+
+
+def overprint(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Packaging and posters are mostly print, which photographs of scenes lack."""
+    photo = photo.copy()
+    for _ in range(rng.integers(4, 14)):
+        letters = string.ascii_uppercase if rng.random() < 0.6 else string.ascii_lowercase
+        word = "".join(rng.choice(list(letters + "  "), rng.integers(4, 18)))
+        scale, font = 2 ** rng.uniform(-1, 1.6), int(rng.choice([0, 2, 3, 4]))
+        weight = max(1, round(scale * rng.uniform(1, 4)))
+        x, y = (rng.uniform(0, (0.5, 1)) * photo.shape[1::-1]).astype(int).tolist()
+        ink, paper = rng.permutation([rng.uniform(0, 100, 3), rng.uniform(150, 255, 3)]).tolist()
+        if rng.random() < 0.6:
+            (width, height), _ = cv2.getTextSize(word, font, scale, weight)
+            cv2.rectangle(photo, (x - 30, y + height), (x + width + 30, y - 2 * height), paper, -1)
+        cv2.putText(photo, word, (x, y), font, scale, ink, weight, cv2.LINE_AA)
+    return photo
+
+
+def render(
+    picture: np.ndarray, clutter: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    size = 2 ** rng.uniform(5.6, 8.3)
+    tilt = np.radians(72 * rng.random())
+    pose = simulation.face_pose(CAMERA, CAMERA[:2, 2], size, tilt, *rng.uniform(0, 2 * np.pi, 2))
+    frame_from_face = CAMERA @ pose[:3, [0, 1, 3]]
+    frame = to_grey(simulation.paste(clutter, picture, frame_from_face))
+    if rng.random() < 0.2:
+        frame[:, : FRAME // 2] = clutter[::-1, : FRAME // 2, 1]
+    gain = rng.uniform(0.1, 0.3) if rng.random() < 0.2 else rng.uniform(0.5, 1.3)
+    blur = rng.uniform(4, 16) * size / 250 if rng.random() < 0.4 else rng.uniform(0, 2)
+    return simulation.degrade(frame, rng, gain, 2 ** rng.uniform(-0.7, 0.7), blur), frame_from_face
+
+
+def matching_pairs(
+    model: virtual_views.ViewFeatures,
+    frame: np.ndarray,
+    frame_from_face: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Samples (N, 2, S) of frame corners and of a model feature that coincides with each."""
+
+    def mapped(places: np.ndarray) -> np.ndarray:
+        x, y, w = frame_from_face @ [places.real, places.imag, np.ones(len(places))]
+        return (x + 1j * y) / w
+
+    pyramid = Pyramid(frame)
+    seen = features.Features.join(
+        [features.extract(pyramid, k, count) for k, count in enumerate((220, 130, 50))]
+    )
+    expected = mapped(model.places)
+    tree = cKDTree(np.c_[expected.real, expected.imag])
+    distance, known = tree.query(np.c_[seen.points.real, seen.points.imag], 40)
+    axes = seen.axes[:, None]
+    error = (distance / np.abs(axes) / 2.5) ** 2
+    for step in (1, 1j):  # compare the true and the predicted image of a small step on the face
+        true = (mapped(model.places + 1e-3 * step) - expected)[known] / 1e-3
+        predicted = axes * (model.scales * step + model.tilts * np.conj(step))[known]
+        error += (np.abs(true - predicted) / np.abs(axes * model.scales[known]) / 0.55) ** 2
+    best = (error + rng.uniform(0, 0.3, error.shape)).argmin(axis=1)
+    rows = np.flatnonzero(error[np.arange(len(best)), best] < 1)
+    rows = rng.permutation(rows)[:70]  # easy frames must not outweigh hard ones
+    return np.stack([seen.samples[rows], model.samples[known[rows, best[rows]]]], axis=1)
+
+
+def gather(paths: list[Path], frames: int, rng: np.random.Generator) -> np.ndarray:
+    pairs = []
+    for path in paths:
+        picture, clutter = cv2.imread(str(path)), cv2.imread(str(paths[rng.integers(len(paths))]))
+        picture = overprint(picture, rng) if rng.random() < 0.5 else picture
+        model = virtual_views.view_features(View(simulation.shape_of(picture), picture))
+        clutter = cv2.resize(clutter, (FRAME, FRAME), interpolation=cv2.INTER_AREA)
+        if len(model.places) > 200:
+            pairs += [matching_pairs(model, *render(picture, clutter, rng), rng) for _ in range(frames)]
+    return np.concatenate(pairs)
+
+
+def forward(inputs: np.ndarray, weights: list[np.ndarray]) -> list[np.ndarray]:
+    layers = [inputs]
+    for weight in weights[:-1]:
+        layers.append(np.maximum(layers[-1] @ weight, 0))
+    return [*layers, layers[-1] @ weights[-1]]
+
+
+def loss_and_gradients(batch: np.ndarray, weights: list[np.ndarray]) -> tuple[float, list[np.ndarray]]:
+    """Cross entropy of picking each frame corner's partner among the batch's model features."""
+    layers = forward(batch.reshape(2 * len(batch), -1), weights)
+    length = np.linalg.norm(layers[-1], axis=1, keepdims=True) + 1e-9
+    unit = layers[-1] / length
+    chance = np.exp(unit[0::2] @ (unit[1::2].T / TEMPERATURE))
+    chance /= chance.sum(axis=1, keepdims=True)
+    loss = float(-np.log(chance.diagonal()).mean())
+    chance[np.diag_indices(len(batch))] -= 1
+    slope = np.stack([chance @ unit[1::2], chance.T @ unit[0::2]], axis=1).reshape(unit.shape)
+    slope = (slope - unit * (slope * unit).sum(axis=1, keepdims=True)) / length
+    gradients = []
+    for layer, weight in zip(layers[-2::-1], weights[::-1]):
+        gradients.append(layer.T @ slope)
+        slope = (slope @ weight.T) * (layer > 0)
+    return loss, gradients[::-1]
+
+
+def train(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """The network's matrices; the first takes jets."""
+    jet = filters.jet_from_samples()
+    jets = pairs[:: len(pairs) // 20000 + 1, 0].astype(np.float32) @ jet
+    jets /= np.linalg.norm(jets, axis=1, keepdims=True) + 1e-6
+    variance, axes = np.linalg.eigh(jets.T @ jets / len(jets))
+    whiten = (axes / (variance + 1e-3 * variance[-1]) ** 0.35).astype(np.float32)
+    prepare = jet @ whiten
+    sizes = (jet.shape[1], *LAYERS)
+    weights = [rng.standard_normal(s, np.float32) / s[0] ** 0.5 for s in zip(sizes, sizes[1:])]
+    mean, square = ([np.zeros_like(w) for w in weights] for _ in range(2))
+    # A mirrored pair is a matching pair too.
+    starts = np.cumsum([0, *map(len, filters.PATTERNS)])
+    mirror = np.concatenate(
+        [np.abs(p[:, None] - p.conj()).argmin(axis=1) + s for p, s in zip(filters.PATTERNS, starts)]
+    )
+    for step in range(1, steps + 1):
+        batch = pairs[rng.integers(len(pairs), size=BATCH)]
+        batch = (batch[..., mirror] if step % 2 else batch).reshape(2 * BATCH, -1).astype(np.float32)
+        loss, gradients = loss_and_gradients((batch @ prepare).reshape(BATCH, 2, -1), weights)
+        rate = 6e-3 * min(step / 100, 1 - step / steps)
+        for weight, gradient, m, v in zip(weights, gradients, mean, square):  # Adam
+            m += 0.1 * (gradient - m)
+            v += 0.01 * (gradient**2 - v)
+            weight -= rate * (m / (np.sqrt(v) + 1e-9) + 0.03 * weight)
+        if step % 500 == 0:
+            print(f"step {step}: loss {loss:.3f}", flush=True)
+    return [whiten @ weights[0], *weights[1:]]
+
+
+def k_means(vectors: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Centres, ordered so that neighbours in the list are alike, and each vector's residual."""
+    centres = rng.permutation(np.unique(vectors, axis=0))[:CELLS]
+    for _ in range(20):
+        nearest = (vectors @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+        for cell in np.unique(nearest):
+            centres[cell] = vectors[nearest == cell].mean(axis=0)
+    order = leaves_list(linkage(centres, "ward", optimal_ordering=True))
+    return centres[order], vectors - centres[nearest]
+
+
+def fit(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    first, *rest = train(pairs, steps, rng)
+    weights = [filters.jet_from_samples() @ first, *rest]
+    vectors = forward(pairs[:: len(pairs) // 100000 + 1, 1].astype(np.float32), weights)[-1]
+    coarse, residuals = k_means(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9), rng)
+    layers = {f"layer_{number}": weight for number, weight in enumerate(weights)}
+    return {**layers, "coarse": coarse, "fine": k_means(residuals, rng)[0]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path, help="a folder of some hundred JPEG photographs")
+    parser.add_argument("--pattern", default="*.jpg")
+    parser.add_argument("--frames", type=int, default=24, help="rendered from each photo")
+    parser.add_argument("--steps", type=int, default=8000)
+    arguments = parser.parse_args()
+    rng = np.random.default_rng(0)
+    pairs = gather(sorted(arguments.photos.glob(arguments.pattern)), arguments.frames, rng)
+    print(f"{len(pairs)} pairs")
+    np.savez(Path(filters.__file__).with_name("learned.npz"), **fit(pairs, arguments.steps, rng))
+
+
+if __name__ == "__main__":
+    main()
