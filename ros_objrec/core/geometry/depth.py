@@ -21,7 +21,7 @@ _RANGE = (0.02, 100.0)  # metres; drivers mark "no reading" with 0, NaN or infin
 # The sensor model, for consumer stereo and structured-light cameras. The scatter about the plane
 # is measured; what a whole face shares cannot be, and is assumed.
 RANGE_BIAS = 0.01  # share of the range, up to a metre; beyond, it grows with the range
-_TILT_BIAS = math.radians(1.0)
+_TILT_BIAS = math.radians(2.0)
 _LEAST_SCATTER = 0.0005  # share of the range: depth comes in whole millimetres
 _MOST_SCATTER = 0.025  # share of the range; above it, this is no plane
 _INDEPENDENT = 25  # a face holds at most this many independent readings

@@ -14,10 +14,11 @@ from ..records import Pose, Size
 from .box import object_from_face
 from .camera import Camera
 from .depth import Plane
-from .pose_fit import Evidence, Solution, gather, moved, planar_starts, solve
+from .pose_fit import Evidence, Solution, cost_of_leaning, gather, moved, planar_starts, solve
 
 _TOLERATED = math.radians(10)  # an orientation that may be further off is ambiguous
 _PLAUSIBLE = 3.5  # standard deviations
+_FIRM = math.radians(0.6)  # a standard deviation that is too small to hide such an error
 # Differences of chi-square. Noise favours the wrong solution by _DECISIVE at most once in 30,000.
 _DECISIVE = 16.0
 _SLIGHT = 6.0  # what history may overrule
@@ -27,6 +28,7 @@ _DEPTH_MISFIT = 14.0  # added by a plane's tilt: it is another surface, or stale
 # head-on, and the track may have left on either.
 _DISTINCT = math.radians(25)
 SIZE_SLACK = 0.05  # depth contradicts a size beyond this share and three standard deviations
+_CURVED = 0.25  # the mean square of t^2 / 2 is 3/4 of the variance squared; about a third acts
 _ROS_ORDER = np.ix_([3, 4, 5, 0, 1, 2], [3, 4, 5, 0, 1, 2])
 
 
@@ -52,46 +54,36 @@ def estimate_pose(
     `size_error` is the standard deviation of the size, as a share of it. If it is infinite,
     `size` gives only the proportions, and there is no pose unless depth gives the scale.
     """
-    starts = planar_starts(placements[0], size, camera)
-    evidence = gather(placements, size, camera)
-    solutions = solve(evidence, starts)
-    if solutions and solutions[0].cost > evidence.freedom + _MISFIT:
-        evidence = gather(placements, size, camera, loose=True)
-        solutions = solve(evidence, starts)
+    evidence, solutions, torn = _by_pixels(placements, size, camera)
     if not solutions:
         return Estimate(None)
-    # An error that is larger than the alignments promised shows that they promised too much.
-    excess = max(1.0, solutions[0].cost / (evidence.freedom + 2))
-    if excess > 1:
-        evidence = replace(evidence, weights=evidence.weights / math.sqrt(excess))
-        solutions = [
-            Solution(s.rotation, s.translation, s.cost / excess, s.covariance * excess)
-            for s in solutions
-        ]
 
-    scale, conflict, fused = None, False, []
+    scale, conflict = None, False
     if plane is not None:
-        fused = _with_tilt(evidence, plane, solutions) or _with_tilt(
-            gather(placements, size, camera, loose=True), plane, solutions
-        )
-    if plane is not None and fused:
-        centre = object_from_face(size, placements[0].shape)[:, 2]
-        scale = _scale(fused[0], evidence.inward, centre, plane)
-        conflict = contradicts(scale, math.hypot(plane.range_error, size_error))
-        if not conflict:
+        tilted, fused = _with_tilt(evidence, plane, solutions)
+        if not fused:
+            tilted, fused = _with_tilt(gather(placements, size, camera, True), plane, solutions)
+        if fused:
+            centre = object_from_face(size, placements[0].shape)[:, 2]
+            scale = _scale(fused[0], evidence.inward, centre, plane)
+            conflict = contradicts(scale, math.hypot(plane.range_error, size_error))
+        if fused and not conflict:
             solutions = [_with_range(s, evidence.inward, centre, plane, size_error) for s in fused]
-            size_error = 0.0  # now part of the covariance
+            evidence, size_error = tilted, 0.0  # that error is now part of the covariance
     if math.isinf(size_error):
         return Estimate(None)
 
-    solution, ambiguous = _choose(solutions, prior, camera)
-    covariance = _widened(solution, size_error)
-    widest = cv2.eigen(covariance[:3, :3])[1][0, 0]
-    ambiguous |= _PLAUSIBLE**2 * widest > _TOLERATED**2
-    ambiguous |= all(placement.symmetric for placement in placements)
-    return Estimate(
-        _in_optical_frame(solution, covariance, bool(ambiguous), camera), scale, conflict
+    solution, doubt = _choose(solutions, prior, camera)
+    widest = float(cv2.eigen(solution.covariance[:3, :3])[1][0, 0])
+    covariance = _widened(solution, size_error, widest, math.hypot(*evidence.points.mean(axis=0)))
+    ambiguous = (
+        doubt
+        or (torn and evidence.tilt_weights is None)
+        or all(placement.symmetric for placement in placements)
+        or _PLAUSIBLE**2 * widest > _TOLERATED**2
+        or (widest > _FIRM**2 and _could_lean(evidence, solution))
     )
+    return Estimate(_in_optical_frame(solution, covariance, ambiguous, camera), scale, conflict)
 
 
 def contradicts(scale: float, error: float) -> bool:
@@ -99,11 +91,36 @@ def contradicts(scale: float, error: float) -> bool:
     return abs(math.log(scale)) > max(SIZE_SLACK, 3 * error)
 
 
-def _with_tilt(evidence: Evidence, plane: Plane, solutions: list[Solution]) -> list[Solution]:
+def _by_pixels(
+    placements: Sequence[Placement], size: Size, camera: Camera
+) -> tuple[Evidence, list[Solution], bool]:
+    """The solutions, and whether it matters that a misfit could be noise or a wrong shape."""
+    starts = planar_starts(placements[0], size, camera)
+    evidence = gather(placements, size, camera)
+    solutions, torn = solve(evidence, starts), False
+    if solutions and solutions[0].cost > evidence.freedom + _MISFIT:
+        rigid, evidence = solutions[0], gather(placements, size, camera, loose=True)
+        solutions = solve(evidence, starts)
+        if solutions and rigid.cost < evidence.freedom + _MISFIT + _DECISIVE:
+            torn = _angle(rigid.rotation, solutions[0].rotation) > 0.7 * _TOLERATED
+    # An error that is larger than the alignments promised shows that they promised too much.
+    excess = solutions[0].cost / (evidence.freedom + 2) if solutions else 1.0
+    if excess > 1:
+        evidence = replace(evidence, weights=evidence.weights / math.sqrt(excess))
+        solutions = [
+            Solution(s.rotation, s.translation, s.cost / excess, s.covariance * excess)
+            for s in solutions
+        ]
+    return evidence, solutions, torn
+
+
+def _with_tilt(
+    evidence: Evidence, plane: Plane, solutions: list[Solution]
+) -> tuple[Evidence, list[Solution]]:
     """The solutions with the plane's tilt fused in; none if the pixels rule that tilt out."""
-    starts = [(solution.rotation, solution.translation) for solution in solutions]
-    fused = solve(replace(evidence, plane=plane), starts)
-    return fused if fused and fused[0].cost < solutions[0].cost + _DEPTH_MISFIT else []
+    evidence = replace(evidence, tilt_weights=plane.tilt_weights)
+    fused = solve(evidence, [(solution.rotation, solution.translation) for solution in solutions])
+    return evidence, fused if fused and fused[0].cost < solutions[0].cost + _DEPTH_MISFIT else []
 
 
 def _scale(solution: Solution, inward: np.ndarray, centre: np.ndarray, plane: Plane) -> float:
@@ -162,22 +179,30 @@ def _choose(solutions: list[Solution], prior: Pose | None, camera: Camera) -> tu
     step = np.concatenate([turn, other.translation - best.translation])
     weight = 1 / (1 + math.exp(lead / 2))
     covariance = (1 - weight) * best.covariance + weight * (other.covariance + np.outer(step, step))
-    reach = _PLAUSIBLE * math.sqrt(max(0.0, turn @ other.covariance[:3, :3] @ turn))
-    doubt = (
-        apart > 1e-3 and apart + reach / apart * (1 - max(lead, 0) / _DECISIVE) ** 0.5 > _TOLERATED
-    )
-    return replace(best, covariance=covariance), doubt
+    return replace(best, covariance=covariance), apart > _TOLERATED
+
+
+def _could_lean(evidence: Evidence, solution: Solution) -> bool:
+    """Towards head-on the cost flattens out, which the covariance does not show."""
+    return cost_of_leaning(evidence, solution, _TOLERATED) < solution.cost + _PLAUSIBLE**2
 
 
 def _angle(first: np.ndarray, second: np.ndarray) -> float:
     return math.acos(max(-1.0, min(1.0, (float(np.vdot(first, second)) - 1) / 2)))
 
 
-def _widened(solution: Solution, size_error: float) -> np.ndarray:
-    """The covariance with the size's error, which acts along the line of sight."""
-    covariance = solution.covariance.copy()
-    if size_error:
-        covariance[3:, 3:] += size_error**2 * np.outer(solution.translation, solution.translation)
+def _widened(
+    solution: Solution, size_error: float, tilt_variance: float, lever: float
+) -> np.ndarray:
+    """The covariance with the size's error, and with what its linearisation leaves out.
+
+    An error t of the tilt changes apparent lengths by up to t^2 / 2. That moves the range, and the
+    origin if that lies at `lever` metres from the part that was seen.
+    """
+    curved = _CURVED * tilt_variance**2
+    covariance = solution.covariance + np.diag([curved] * 3 + [curved * lever**2] * 3)
+    along = solution.translation * math.sqrt(size_error**2 + curved)
+    covariance[3:, 3:] += along[:, None] * along
     return covariance
 
 

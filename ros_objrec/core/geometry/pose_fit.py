@@ -16,7 +16,6 @@ from ..placement import Placement
 from ..records import Size
 from .box import FACE_AXES, face_extent, object_from_face
 from .camera import Camera
-from .depth import Plane
 from .homography import jacobians, transform
 
 _ZERO = np.zeros(3)
@@ -27,6 +26,7 @@ _CONVERGED = 0.05  # a step that promises less, in chi-square, moves a quarter o
 _HOPELESS, _HOPELESS_FACTOR = 100.0, 10.0
 # How far a picture that was cropped by hand is stretched, sheared and shifted against its face.
 _CROP_ERROR = 0.015
+_HELD = 1e-3  # radians: the play of a tilt that is held fixed
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Evidence:
     pixels: np.ndarray  # 2N ideal pixels: x0, y0, x1, ...
     weights: np.ndarray  # 2Nx2N: turns errors of the pixels into independent standard deviations
     inward: np.ndarray  # the normal of the first face, object frame
-    plane: Plane | None = None  # that face by depth; only its tilt counts here
+    tilt_weights: np.ndarray | None = None  # Mx3: turns that normal into further errors
 
     @property
     def freedom(self) -> int:
@@ -127,6 +127,20 @@ def solve(evidence: Evidence, starts: Sequence[tuple[np.ndarray, np.ndarray]]) -
     return sorted(solutions, key=lambda solution: solution.cost)
 
 
+def cost_of_leaning(evidence: Evidence, solution: Solution, angle: float) -> float:
+    """The least cost with the face turned by this angle towards the camera, and past head-on."""
+    normal, middle = solution.rotation @ evidence.inward, evidence.points[:4].mean(axis=0)
+    sight = solution.translation + solution.rotation @ middle
+    axis = np.cross(normal, sight) + 1e-12
+    axis /= np.linalg.norm(axis)
+    rotation = cv2.Rodrigues(axis * angle)[0] @ solution.rotation
+    held = np.cross(axis, rotation @ evidence.inward)[None] / _HELD
+    if evidence.tilt_weights is not None:
+        held = np.vstack([held, evidence.tilt_weights])
+    leaning = solve(replace(evidence, tilt_weights=held), [(rotation, sight - rotation @ middle)])
+    return leaning[0].cost if leaning else math.inf
+
+
 def _descend(
     evidence: Evidence, rotation: np.ndarray, translation: np.ndarray, bound: float
 ) -> Solution | None:
@@ -167,8 +181,8 @@ def _linearise(evidence: Evidence, rotation: np.ndarray, translation: np.ndarray
     )
     system[:, 6] = evidence.pixels - pixels.ravel()
     system = evidence.weights @ system[:, :7]
-    if evidence.plane is None:
+    if evidence.tilt_weights is None:
         return system
     x, y, z = (rotation @ evidence.inward).tolist()
     tilt = [[0, z, -y, 0, 0, 0, -x], [-z, 0, x, 0, 0, 0, -y], [y, -x, 0, 0, 0, 0, -z]]
-    return np.vstack([system, evidence.plane.tilt_weights @ tilt])
+    return np.vstack([system, evidence.tilt_weights @ tilt])

@@ -16,8 +16,8 @@ _FLATTEST = 0.1  # the sine of a corner's angle; below it, three corners are as 
 
 _WHITE = 235  # every channel of a studio background reaches this, in spite of JPEG
 _SPECKS = 0.01  # a row or column with no larger share of other pixels is still margin
-_WIDE = 0.04  # two opposite margins that take up this share of the picture matter to a pose
-_VERY_WIDE = 0.25  # the print on a white cover leaves less than this on both axes
+_WIDE = 0.04  # margins that take up this share of the picture's width matter to a pose
+_VERY_WIDE = 0.2  # the print on a white cover leaves less than this
 _SOLID = 0.6  # a product is one body that fills this much of its rectangle; print is scattered
 
 
@@ -53,12 +53,17 @@ def read_corners(corners: Any, columns: int, rows: int) -> tuple[np.ndarray, boo
         edges = _directions(ordered)
         rightward = edges[:, 0] - np.roll(edges[:, 0], 2)
         ordered = np.roll(ordered, -int(rightward.argmax()), axis=0)
-    if (_turns(ordered) < _FLATTEST).any():
+    if not is_convex(ordered):
         raise ObjrecError(
             f"The corners {points.tolist()} cannot be a view of a rectangle: they repeat, lie in "
             "a row or bend inwards. Give the four outer corners of the face."
         )
     return ordered, False
+
+
+def is_convex(corners: np.ndarray) -> bool:
+    """Whether the corners run clockwise, with a clear turn at each."""
+    return bool((_turns(corners) >= _FLATTEST).all())
 
 
 def _directions(corners: np.ndarray) -> np.ndarray:
@@ -108,13 +113,21 @@ def within_margins(picture: np.ndarray) -> tuple[np.ndarray, bool]:
         filled = np.flatnonzero(counts > max(1.0, _SPECKS * white.shape[axis]))
         if not len(filled):
             return outline(columns, rows), False
-        spans.append((int(filled[0]), int(filled[-1]) + 1))
+        first, last = int(filled[0]), int(filled[-1])
+        lines = picture.swapaxes(0, 1 - axis)[first : last + 1]
+        start = first and first + _fringe(lines)
+        stop = last + 1 - (_fringe(lines[::-1]) if last + 1 < white.shape[1 - axis] else 0)
+        spans.append((start, stop) if start < stop else (first, last + 1))
     (left, right), (top, bottom) = spans
     inside = outline(right - left, bottom - top) + np.array([left, top])
-    across, down = 1 - (right - left) / columns, 1 - (bottom - top) / rows
-    if max(across, down) < _WIDE:
-        return inside, False
-    return inside, min(across, down) > _VERY_WIDE or _solid(white[top:bottom, left:right])
+    lost = 1 - (right - left) / columns  # margins above and below leave the width as it is
+    return inside, lost > _VERY_WIDE or (lost > _WIDE and _solid(white[top:bottom, left:right]))
+
+
+def _fringe(lines: np.ndarray) -> int:
+    """How many of the first lines are only the glow that JPEG and resizing leave beside an edge."""
+    darkness = [255 - line.mean() for line in lines[:3]]
+    return next(index for index, dark in enumerate(darkness) if dark >= darkness[-1] / 3)
 
 
 def _solid(white: np.ndarray) -> bool:

@@ -12,15 +12,21 @@ from ..errors import ObjrecError
 from ..geometry.box import check_length
 from ..geometry.camera import Camera
 from ..geometry.depth import Plane, fit_plane
-from ..geometry.homography import outline, through, transform
+from ..geometry.homography import area, outline, through, transform
 from ..geometry.pose import contradicts
 from ..view import FACES, FaceShape, View
-from .marking import check_extent, describe, opaque_outline, read_corners, within_margins
-from .proportions import aspect_by_perspective, midpoints, on_plane, rectangle_between
+from .marking import check_extent, describe, is_convex, opaque_outline, read_corners, within_margins
+from .proportions import find_proportions, midpoints, on_plane, rectangle_between
 from .straighten import crop_view, register_view
 
-_UNSURE = 0.02  # an aspect with a larger relative error is worth a word
+_UNSURE = 0.03  # an aspect with a larger relative error is worth a word
 _FLAT_SHARE = 0.6  # of the readings within the outline, those that must lie on one plane
+_FLAT_SHARE_UNMARKED = 0.95
+_MIDDLE = np.mgrid[-0.5:0.51:0.125, -0.5:0.51:0.125].reshape(2, -1).T  # where the object surely is
+# If this share of a loose rectangle, at its centre, is this much nearer, the plane is a backdrop.
+_CORE, _BEFORE = 0.1, 0.97
+_SLIP = 0.02  # how far a corner may be from a rectangle's, as a share of the outline's size
+_AHEAD = np.array([0.0, 0.0, 1.0])
 _HEAD_ON = math.cos(math.radians(3))  # a smaller slant is within the error of depth
 _STEEPEST = math.cos(math.radians(80))  # between the plane's normal and the ray to any corner
 _WIDEST = math.tan(math.radians(80))  # from the optical axis; beyond, ideal pixels explode
@@ -57,8 +63,11 @@ def prepare_view(
     notes: list[str] = []
     marked, upright = _mark(picture, corners, margins, width, notes)
     check_extent(marked)
-    plane = _plane(picture, marked, camera, depth, notes)
-    view, marked, measured = _straighten(picture, face, marked, upright, camera, plane, notes)
+    plane = _plane(picture, marked, upright, camera, depth, notes)
+    if upright:
+        view, marked, measured = _from_rectangle(picture, face, marked, camera, plane)
+    else:
+        view, measured = _from_corners(picture, face, marked, camera, plane, notes)
     if width and measured and plane and contradicts(measured / width, plane.range_error):
         notes.append(
             f"Depth measures this outline as {measured:.3f} m wide, not {width:.3f} m. "
@@ -104,83 +113,106 @@ def _mark(
 def _plane(
     picture: np.ndarray,
     marked: np.ndarray,
+    upright: bool,
     camera: Camera | None,
     depth: np.ndarray | None,
     notes: list[str],
 ) -> Plane | None:
+    """The plane of the marked face. It must be the object's, and not the wall's behind it."""
     if depth is None:
         return None
     if camera is None or depth.shape != picture.shape[:2]:
         notes.append("Depth was not used: it needs a calibration, and the size of the picture.")
         return None
-    square, ideal = outline(1, 1) * 2, camera.undistort(marked)
-    ideal_from_square, support = through(square, ideal), None
-    masked = opaque_outline(picture) is not None
-    if masked:
+    ideal = camera.undistort(marked)
+    if not is_convex(ideal):
+        return None
+    ideal_from_square = through(2 * outline(1, 1), ideal)
+    if opaque_outline(picture) is not None:
         every = 1 + int(np.ptp(marked, axis=0).max()) // 64
         opaque = np.argwhere(picture[::every, ::every, 3] >= 128)[:, ::-1] * float(every)
         support = transform(np.linalg.inv(ideal_from_square), camera.undistort(opaque))
-        support = support[(np.abs(support) < 1).all(axis=1)]
+        support, needed = support[(np.abs(support) < 1).all(axis=1)], 0.0
+    else:
+        whole = np.array_equal(marked, outline(*picture.shape[1::-1]))
+        support, needed = _MIDDLE, _FLAT_SHARE_UNMARKED if whole else _FLAT_SHARE
     plane = fit_plane(depth, camera, ideal_from_square, np.ones(2), support)
-    if plane is not None and (masked or plane.share >= _FLAT_SHARE):
-        points = on_plane(ideal, camera, plane.normal, plane.point)
-        if (points @ plane.normal / np.linalg.norm(points, axis=1) > _STEEPEST).all() and (
-            points[:, 2] > 0
-        ).all():
+    if plane is not None and upright and support is _MIDDLE:
+        middle = fit_plane(depth, camera, ideal_from_square, np.full(2, _CORE))
+        if middle and middle.point @ plane.normal < _BEFORE * (plane.point @ plane.normal):
+            plane = None
+    if plane is not None and plane.share >= needed:
+        rays = ideal @ camera.inverse[:, :2].T + camera.inverse[:, 2]
+        if (rays @ plane.normal > _STEEPEST * np.linalg.norm(rays, axis=1)).all():
             return plane
     notes.append("Depth was not used: it shows no flat face there. Mark the face with corners.")
     return None
 
 
-def _straighten(
+def _from_rectangle(
+    picture: np.ndarray, face: str, marked: np.ndarray, camera: Camera | None, plane: Plane | None
+) -> tuple[View, np.ndarray, float | None]:
+    """The view, its outline in the picture, and its width by depth.
+
+    A rectangle in the picture is none on the object, if that slants or the lens bends. The view
+    is then the object's rectangle that touches the middles of the marked one's sides.
+    """
+    if camera is None:
+        return crop_view(picture, marked, face), marked, None
+    normal = plane.normal if plane and plane.normal[2] < _HEAD_ON else _AHEAD
+    middles = camera.undistort(midpoints(marked))
+    points = rectangle_between(on_plane(middles, camera, normal, plane.point if plane else _AHEAD))
+    width, height = math.dist(*points[:2]), math.dist(*points[1:3])
+    measured, (columns, rows) = width if plane else None, marked[2] - marked[0]
+    if normal is _AHEAD and not camera.distorts and abs(width / height * rows - columns) < 1:
+        return crop_view(picture, marked, face), marked, measured
+    ideal = (points / points[:, 2:]) @ camera.matrix[:2].T
+    _check_field(ideal, camera)
+    return (
+        _straightened(picture, face, ideal, width / height, camera),
+        camera.distort(ideal),
+        measured,
+    )
+
+
+def _from_corners(
     picture: np.ndarray,
     face: str,
     marked: np.ndarray,
-    upright: bool,
     camera: Camera | None,
     plane: Plane | None,
     notes: list[str],
-) -> tuple[View, np.ndarray, float | None]:
-    """The view, its outline in the picture, and its width by depth."""
-    ideal, points = camera.undistort(marked) if camera else marked, None
-    if camera is not None:
-        normal, point = (plane.normal, plane.point) if plane else (np.array([0.0, 0.0, 1.0]),) * 2
-        if upright:
-            # A rectangle in the picture is none on the object, if that slants or the lens bends.
-            normal = np.array([0.0, 0.0, 1.0]) if normal[2] > _HEAD_ON else normal
-            middles = on_plane(camera.undistort(midpoints(marked)), camera, normal, point)
-            points = rectangle_between(middles)
-            ideal = (points / points[:, 2:]) @ camera.matrix[:2].T
-        elif plane is not None:
-            points = on_plane(ideal, camera, normal, point)
-        if camera.distorts and np.abs(transform(camera.inverse, ideal)).max() > _WIDEST:
-            raise ObjrecError(
-                "The outline reaches too far towards the rim of this lens to be straightened. "
-                "Mark the object with corners, and hold it nearer the middle of the picture."
-            )
-    elif upright:
-        return crop_view(picture, marked, face), marked, None
+) -> tuple[View, float | None]:
+    """The view within the object's own four corners, and its width by depth."""
+    ideal = camera.undistort(marked) if camera else marked
+    _check_field(ideal, camera)
+    found = find_proportions(ideal, camera, plane, picture.shape[1], picture.shape[0])
+    if found.slip > max(2.0, _SLIP * math.sqrt(area(ideal))):
+        notes.append(
+            f"These corners are about {found.slip:.0f} pixels from any view of a rectangle. "
+            "Check them, and that the picture was not cropped."
+        )
+    if found.error > _UNSURE:
+        notes.append(
+            f"From this angle the proportions ({found.aspect:.2f} to 1) are known only to about "
+            f"{100 * found.error:.0f} %, which can tilt poses. A closer or more head-on picture "
+            "would settle them."
+        )
+    return _straightened(picture, face, ideal, found.aspect, camera), found.width
 
-    measured = None
-    if points is not None:
-        top, right, bottom, left = midpoints(points)
-        aspect = math.dist(left, right) / math.dist(top, bottom)
-        measured = math.dist(left, right) if plane else None
-        unbent = camera is not None and not camera.distorts
-        if upright and unbent and np.abs(ideal - marked).max() < 1e-3:
-            columns, rows = marked[2] - marked[0]
-            if abs(aspect * rows - columns) < 1:
-                return crop_view(picture, marked, face), marked, measured
-    else:
-        aspect, error = aspect_by_perspective(ideal, camera, *picture.shape[1::-1])
-        if error > _UNSURE:
-            notes.append(
-                f"From this angle the proportions ({aspect:.2f} to 1) are known only to about "
-                f"{100 * error:.0f} %, which can tilt poses. A closer or more head-on picture, a "
-                "calibration or depth would settle them."
-            )
+
+def _check_field(ideal: np.ndarray, camera: Camera | None) -> None:
+    if camera is None or not camera.distorts:
+        return
+    if np.abs(transform(camera.inverse, ideal)).max() > _WIDEST or not is_convex(ideal):
+        raise ObjrecError(
+            "The outline reaches too far towards the rim of this lens to be straightened. "
+            "Mark the object with corners, and hold it nearer the middle of the picture."
+        )
+
+
+def _straightened(
+    picture: np.ndarray, face: str, ideal: np.ndarray, aspect: float, camera: Camera | None
+) -> View:
     shape = FaceShape(face, aspect, np.eye(3))
-    view = register_view(picture, through(shape.corners, ideal), shape, camera)
-    if upright and camera is not None:
-        marked = camera.distort(ideal)
-    return view, marked, measured
+    return register_view(picture, through(shape.corners, ideal), shape, camera)

@@ -3,51 +3,73 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry.camera import Camera
+from ..geometry.depth import Plane
 from ..geometry.homography import outline, through, transform
 
 _SQUARE = outline(1, 1)
-_CLICK_ERROR = 0.001  # of the picture's long side: how well a corner is marked
+_CLICK_ERROR = 0.0015  # of the picture's long side: how well a corner is marked
 # Without a calibration: a phone's main lens, in units of the long side, give or take a half.
 _FOCAL, _FOCAL_ERROR = 0.85, 0.45
 _CENTRE_ERROR = 0.02  # of the long side
+_STRAIN = 3.0  # standard deviations; corners that must move further were marked less well
 
 
-def aspect_by_perspective(
-    ideal: np.ndarray, camera: Camera | None, columns: int, rows: int
-) -> tuple[float, float]:
-    """Width over height of the rectangle with these corners, and its relative error.
+@dataclass(frozen=True)
+class Proportions:
+    aspect: float  # width over height
+    error: float  # of the aspect, as a share of it
+    width: float | None  # metres, with depth
+    slip: float  # pixels: how far a corner had to move for a rectangle to fit
 
-    The vanishing points give the directions of the sides, which must meet at a right angle.
-    The corners, and without a camera its focal length and centre, are moved as little as makes
-    that so. What freedom they have left is the error.
+
+def find_proportions(
+    ideal: np.ndarray, camera: Camera | None, plane: Plane | None, columns: int, rows: int
+) -> Proportions:
+    """The rectangle that has these corners in ideal pixels.
+
+    The vanishing points give the directions of its sides, which must meet at a right angle and
+    lie in the plane that depth saw. The corners, the plane's tilt and an unknown camera's focal
+    length and centre are moved as little as makes that so. What freedom is left is the error.
     """
     side = max(columns, rows)
+    click = max(0.5, _CLICK_ERROR * side)
 
     def measure(offsets: np.ndarray) -> np.ndarray:
-        """The cosine between the sides and the log of the aspect, for offsets in deviations."""
-        corners = ideal + offsets[:8].reshape(4, 2) * max(0.5, _CLICK_ERROR * side)
+        """For offsets in standard deviations: the log of the aspect, the width, then the misfits."""
+        corners = ideal + offsets[:8].reshape(4, 2) * click
         if camera is not None:
             rays = transform(camera.inverse, corners)
         else:
             centre = np.array([columns - 1, rows - 1]) / 2 + offsets[8:10] * _CENTRE_ERROR * side
             rays = (corners - centre) / (_FOCAL * side * math.exp(offsets[10] * _FOCAL_ERROR))
-        across, down, _ = through(_SQUARE, rays).T
+        across, down, middle = through(_SQUARE, rays).T
         width, height = np.linalg.norm(across), np.linalg.norm(down)
-        return np.array([across @ down / (width * height), math.log(width / height)])
+        aspect, cosine = math.log(width / height), across @ down / (width * height)
+        if plane is None:
+            return np.array([aspect, 0.0, cosine])
+        normal = np.cross(across, down) / (width * height)
+        metres = width * (normal @ plane.point) / (normal @ middle)
+        return np.array([aspect, metres, cosine, *(plane.tilt_weights @ normal - offsets[8:10])])
 
-    offsets = np.zeros(11)
-    for _ in range(6):
-        now = measure(offsets)
-        skew, stretch = np.transpose([measure(offsets + n) - now for n in 1e-4 * np.eye(11)]) / 1e-4
-        # Corners that no rectangle explains are held within reach, and show in the error.
-        offsets = (skew * (skew @ offsets - now[0]) / (skew @ skew)).clip(-4, 4)
-    free = stretch - skew * (skew @ stretch) / (skew @ skew)
-    cosine, log_aspect = measure(offsets)
-    return math.exp(log_aspect), math.hypot(float(np.linalg.norm(free)), cosine)
+    for _ in range(4):
+        offsets = np.zeros(11)
+        for _ in range(5):
+            now = measure(offsets)
+            slopes = np.transpose([measure(offsets + n) - now for n in 1e-4 * np.eye(11)]) / 1e-4
+            inverse = np.linalg.pinv(slopes[2:])
+            offsets = (inverse @ (slopes[2:] @ offsets - now[2:])).clip(-2 * _STRAIN, 2 * _STRAIN)
+        aspect, metres, cosine, *_ = measure(offsets).tolist()
+        slip = float(np.abs(offsets[:8]).max()) * click
+        if np.linalg.norm(offsets) < _STRAIN:
+            break
+        click *= 3
+    free = slopes[0] - inverse @ slopes[2:] @ slopes[0]
+    return Proportions(math.exp(aspect), math.hypot(*free, cosine), metres or None, slip)
 
 
 def on_plane(

@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from alignments import CAMERA, FLAT, MATRIX, covers, degrees_off, depth_of, placed, posed, turn
+
+from ros_objrec.core.assembly import assemble
+from ros_objrec.core.geometry.camera import Camera
+from ros_objrec.core.records import Alternative, Size
+
+TRUTH = posed(0.7, 30, axis=0.4)
+LARGE = Size(0.3, 0.225)
+
+
+def detect(placement, depth, camera=CAMERA):
+    (instance,) = assemble([placement], camera, depth)
+    return instance.detection
+
+
+def spoiled(depth, rng):
+    """With two in five readings missing, in all the ways drivers say so, and some wild ones."""
+    dice = rng.integers(0, 10, depth.shape)
+    return np.choose(dice, [0, np.nan, np.inf, -1, depth * rng.random(depth.shape), *[depth] * 5])
+
+
+def test_depth_gives_a_size_through_holes_and_an_occluder():
+    rng = np.random.default_rng(0)
+    depth = depth_of(TRUTH, rng=rng)
+    depth[:, :350] = 0.5  # hides two thirds, and the colour did not agree there
+    found = detect(placed(TRUTH, rng=rng, taught=None, seen=(0.45, 1)), spoiled(depth, rng))
+    assert found.size == pytest.approx(FLAT, rel=0.01)
+    assert found.size_conflict is None
+    assert degrees_off(found.pose, TRUTH) < 1.5
+    assert abs(found.pose.matrix[2, 3] - 0.7) < 0.005 < np.sqrt(found.pose.covariance[2, 2])
+
+
+def test_depth_is_read_through_the_lens():
+    camera, truth = Camera(MATRIX, [-0.3, 0.1]), posed(0.7, 40, x=0.25, y=0.15)
+    found = detect(placed(truth, taught=None), depth_of(truth, camera=camera), camera)
+    assert found.size == pytest.approx(FLAT, rel=0.002)
+
+
+def test_depth_settles_a_flip():
+    rng, truth = np.random.default_rng(1), posed(3.0, 40)
+    depth = depth_of(truth, wall=6) + rng.normal(0, 0.008, (480, 640))
+    placements = [placed(truth, rng=rng, noise=1.0) for _ in range(30)]
+    assert np.mean([detect(each, None).pose.ambiguous for each in placements]) > 0.9
+    for placement in placements:
+        pose = detect(placement, depth).pose
+        assert not pose.ambiguous
+        assert degrees_off(pose, truth) < 6
+
+
+@pytest.mark.parametrize("source", ["given", "depth", "none"])
+def test_fused_covariance_is_true_for_a_sensor_with_the_modelled_biases(source):
+    rng, truth, covered = np.random.default_rng(2), posed(0.9, 25), []
+    size = Size(0.1, 0.075)
+    sensed = []
+    for _ in range(40):
+        biased = truth.copy()
+        biased[:3, :3] = turn(*rng.normal(0, np.radians(2), 3)) @ truth[:3, :3]
+        sensed.append(depth_of(biased, size, rng=rng))
+    for index in range(240):
+        factor = 1 + rng.normal(0, 0.01) * (source == "depth")
+        taught = None if source == "none" else Size(0.1 * factor, 0.075 * factor)
+        placement = placed(truth, size, rng=rng, noise=1.0, taught=taught, source=source)
+        pose = detect(placement, sensed[index % 40] * (1 + rng.normal(0, 0.01))).pose
+        covered.append(covers(pose, truth))
+    assert 0.9 <= np.mean(covered) <= 0.99
+
+
+def test_a_stated_size_that_disagrees_is_reported_and_kept():
+    placement = placed(TRUTH, taught=LARGE)
+    found = detect(placement, depth_of(TRUTH))
+    assert found.size == LARGE
+    assert found.size_conflict == pytest.approx(0.2, rel=0.005)
+    assert np.array_equal(found.pose.matrix, detect(placement, None).pose.matrix)
+    assert detect(placed(TRUTH), depth_of(TRUTH) * 1.02).size_conflict is None
+
+
+@pytest.mark.parametrize("kind", ["zero", "nan", "noise", "millimetres", "wall", "stale", "line"])
+def test_bad_depth_changes_nothing(kind):
+    rng, good = np.random.default_rng(3), depth_of(TRUTH)
+    depth = {
+        "zero": 0 * good,
+        "nan": np.nan * good,
+        "noise": rng.uniform(0.3, 2, good.shape),
+        "millimetres": 1000 * good,
+        "wall": np.full_like(good, 0.7),
+        "stale": depth_of(posed(0.7, -30, axis=0.4)),
+        "line": np.where(np.arange(640) == 326, good, 0),
+    }[kind]
+    placement = placed(TRUTH, rng=rng)
+    found, plain = detect(placement, depth), detect(placement, None)
+    assert np.array_equal(found.pose.matrix, plain.pose.matrix)
+    assert np.array_equal(found.pose.covariance, plain.pose.covariance)
+    assert found.size_conflict is None
+    unsized = detect(placed(TRUTH, taught=None), depth)
+    assert unsized.pose is None
+    assert unsized.size is None
+
+
+@pytest.mark.parametrize(("size", "name"), [(FLAT, "small"), (LARGE, "large")])
+def test_depth_tells_two_sizes_of_one_artwork_apart(size, name):
+    placement = replace(
+        placed(TRUTH, size, taught=FLAT, name="small"),
+        rivals=(placed(TRUTH, size, taught=LARGE, name="large"),),
+        alternatives=(Alternative("large", 0.9),),
+    )
+    found = detect(placement, depth_of(TRUTH, size))
+    assert (found.name, found.size, found.alternatives) == (name, size, ())
+    assert found.size_conflict is None
+    assert np.allclose(found.pose.matrix, TRUTH, atol=1e-3)
+    guess = detect(placement, None)
+    assert (guess.name, guess.alternatives) == ("small", (("large", 0.9),))
+    assert covers(guess.pose, TRUTH)
