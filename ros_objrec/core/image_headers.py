@@ -58,6 +58,8 @@ def _png(data: bytes) -> ImageHeader:
     at, orientation, kind = 8, 1, b""
     while kind != b"IEND":
         length, kind = struct.unpack_from(">I4s", data, at)
+        if not kind.isalpha():  # such as the zeros that a broken download leaves
+            raise ValueError("no chunk")
         if kind == b"eXIf":
             orientation = _orientation(data[at + 8 : at + 8 + length])
         at += length + 12
@@ -69,6 +71,8 @@ def _webp(data: bytes) -> ImageHeader:
     at, chunks = 12, {}
     while at < struct.unpack_from("<I", data, 4)[0]:
         kind, length = struct.unpack_from("<4sI", data, at)
+        if not kind[:3].isalnum():
+            raise ValueError("no chunk")
         chunks[kind] = slice(at + 8, at + 8 + length)
         at += 8 + length + length % 2
     if data[12:16] == b"VP8X":

@@ -117,9 +117,9 @@ def _object_members(packed: zipfile.ZipFile, archive: Path) -> list[zipfile.ZipI
     room = min(MAX_UNPACKED_BYTES, MAX_EXPANSION * archive.stat().st_size)
     if len(members) > MAX_MEMBERS or max(sizes) > MAX_OBJECT_BYTES or sum(sizes) > room:
         raise ObjrecError(
-            f"{archive} is past the limits: {MAX_MEMBERS} objects of {MAX_OBJECT_BYTES // 10**6} MB "
-            f"each, {MAX_UNPACKED_BYTES // 10**9} GB in all, and {MAX_EXPANSION} times its own "
-            "size. Export it again in parts."
+            f"{archive} is past the limits: {MAX_MEMBERS} objects, "
+            f"{MAX_OBJECT_BYTES // 10**6} MB each, {MAX_UNPACKED_BYTES // 10**9} GB in all, and "
+            f"{MAX_EXPANSION} times its own size. Export it again in parts."
         )
     # Python unpacks the other methods without a bound.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):

@@ -78,10 +78,17 @@ class Library:
                         summary = self._read_summary(self.folder / file, check_pictures)
                     except ObjrecError as error:
                         self._problems[file] = str(error)
+                        if not os.path.lexists(self.folder / file):  # forgotten since the scan
+                            del present[file], self._problems[file]
                     else:
                         self._note(file, summary.info.name)
                         loaded.append(summary)
-            gone = self._signatures.keys() - present.keys()
+            gone = set()
+            for file in self._signatures.keys() - present.keys():
+                if os.path.lexists(self.folder / file):  # a scan can miss a file as it is replaced
+                    present[file] = ()
+                else:
+                    gone.add(file)
             removed = sorted(self._names[file] for file in gone if file in self._names)
             for file in gone:
                 self._drop(file)
@@ -116,7 +123,7 @@ class Library:
                 if not replace:
                     self._read_summary(path, check_pictures=True)  # damage is the better message
                     raise ObjrecError(
-                        f"{name!r} is already in the library; use replace, add_view or another name."
+                        f"{name!r} is known already; use replace, add_view or another name."
                     )
                 _protect_newer(path)
             with new_file(self.folder / _DRAFT) as stream:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -188,7 +189,7 @@ def _read_block(stream: BinaryIO, described: dict[str, int]) -> bytearray:
 
 
 def _array(block: bytearray, dtype: str, shape: list[int], offset: int) -> np.ndarray:
-    _require(np.dtype(dtype).kind in "biufc", "its features are not numbers")
+    _require(bool(re.fullmatch(r"[<>|][biufc]\d+", dtype)), "its features are not numbers")
     return np.frombuffer(block, dtype, math.prod(map(int, shape)), offset).reshape(shape)
 
 

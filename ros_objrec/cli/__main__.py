@@ -1,0 +1,5 @@
+"""`python -m ros_objrec.cli` is `objrec`."""
+
+from . import main
+
+main()

@@ -1,0 +1,64 @@
+"""Which of a bag's topics are the images, their calibration and their depth."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from ..core.errors import ObjrecError
+
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+INFO_TYPE = "sensor_msgs/msg/CameraInfo"
+
+
+class Topics(NamedTuple):
+    image: str | None = None
+    info: str | None = None
+    depth: str | None = None
+
+
+def choose_topics(images: Mapping[str, Any], infos: Collection[str], asked: Topics) -> Topics:
+    """Fill in what was not asked for. `images` has each image topic's first message."""
+    # Of one stream recorded both raw and compressed, the raw topic is the better.
+    streams = [t for t in images if images[t] and (_base(t) == t or _base(t) not in images)]
+    colour = [t for t in streams if not _is_depth(t, images[t]) and "debug_image" not in t]
+    if asked.image is None and len(colour) != 1:
+        raise ObjrecError(
+            f"The bag has {len(colour)} camera topics; choose one with --topic. "
+            f"Its image topics are: {', '.join(images) or 'none'}."
+        )
+    image = _find(asked.image, images) if asked.image else colour[0]
+
+    beside = _base(image).rpartition("/")[0] + "/camera_info"
+    info = _find(asked.info, infos) if asked.info else beside if beside in infos else None
+
+    if asked.depth:
+        return Topics(image, info, None if asked.depth == "none" else _find(asked.depth, images))
+    # Depth from another viewpoint would spoil the poses; aligned depth has the images' frame.
+    frame_id = images[image] and images[image].header.frame_id
+    aligned = [
+        topic
+        for topic in streams
+        if topic != image and _is_depth(topic, images[topic])
+        if frame_id and images[topic].header.frame_id == frame_id
+    ]
+    return Topics(image, info, aligned[0] if len(aligned) == 1 else None)
+
+
+def _base(topic: str) -> str:
+    """The topic without the suffix that image_transport adds."""
+    return topic.removesuffix("/compressed").removesuffix("/compressedDepth")
+
+
+def _is_depth(topic: str, message: Any) -> bool:
+    kind = message.encoding if hasattr(message, "encoding") else message.format
+    return kind.startswith(("16UC1", "32FC1")) or (kind.startswith("mono16") and "depth" in topic)
+
+
+def _find(topic: str, present: Collection[str]) -> str:
+    for suffix in ("", "/compressedDepth", "/compressed"):
+        if (spelt := "/" + topic.strip("/") + suffix) in present:
+            return spelt
+    raise ObjrecError(
+        f"The bag has no such messages on {topic}; it has {', '.join(present) or 'none'}."
+    )

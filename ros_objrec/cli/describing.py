@@ -1,0 +1,81 @@
+"""The core's records as text for people and as plain values for JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..core.records import Alternative, Detection, ObjectInfo, Pose, Size
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def object_table(objects: Sequence[ObjectInfo]) -> str:
+    rows = [
+        (info.name, f"{info.quality:.2f}", size_text(info.size), info.method, " ".join(info.faces))
+        for info in objects
+    ]
+    return table([("name", "quality", "size", "method", "faces"), *rows])
+
+
+def size_text(size: Size | None) -> str:
+    return " x ".join(f"{side:.3f}" for side in size if side) + " m" if size else "none"
+
+
+def detection_text(found: Detection) -> str:
+    x, y = found.corners.mean(axis=0)
+    parts = [found.name + (f" #{found.track_id}" if found.track_id else "")]
+    parts += [f"score {found.score:.2f}", f"pixel ({x:.0f}, {y:.0f})"]
+    if found.pose is not None:
+        parts.append("position ({:.3f}, {:.3f}, {:.3f}) m".format(*found.pose.matrix[:3, 3]))
+        parts += ["ambiguous orientation"] * found.pose.ambiguous
+    if found.size_conflict is not None:
+        parts.append(f"depth measures a width of {found.size_conflict:.3f} m")
+    parts += [f"or {other.name} ({other.score:.2f})" for other in found.alternatives]
+    return ", ".join(parts)
+
+
+def object_fields(info: ObjectInfo) -> dict[str, Any]:
+    return {**asdict(info), "size": _size_fields(info.size)}
+
+
+def detection_fields(found: Detection) -> dict[str, Any]:
+    return {
+        "name": found.name,
+        "track_id": int(found.track_id),
+        "score": round(float(found.score), 4),
+        "alternatives": alternative_fields(found.alternatives),
+        "face": found.face,
+        "corners": found.corners.astype(float).round(2).tolist(),
+        "homography": found.homography.tolist(),
+        "size": _size_fields(found.size),
+        "size_conflict": found.size_conflict and float(found.size_conflict),
+        "pose": found.pose and pose_fields(found.pose),
+    }
+
+
+def alternative_fields(alternatives: Sequence[Alternative]) -> list[dict[str, Any]]:
+    return [{"name": name, "score": round(float(score), 4)} for name, score in alternatives]
+
+
+def pose_fields(pose: Pose) -> dict[str, Any]:
+    turn = cv2.Rodrigues(pose.matrix[:3, :3])[0].ravel()
+    half = np.linalg.norm(turn) / 2
+    quaternion = np.append(turn / 2 * np.sinc(half / np.pi), np.cos(half))  # x, y, z, w
+    return {
+        "position": pose.matrix[:3, 3].round(6).tolist(),
+        "orientation": quaternion.round(7).tolist(),
+        "covariance": pose.covariance.tolist(),
+        "ambiguous": bool(pose.ambiguous),
+    }
+
+
+def _size_fields(size: Size | None) -> dict[str, float] | None:
+    return None if size is None else dict(zip(size._fields, map(float, size)))

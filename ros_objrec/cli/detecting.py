@@ -1,0 +1,185 @@
+"""The work of `objrec detect`: frames in, through the recognizer, results out."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+
+from ..core import Detection, ObjrecError, Recognizer, Settings, Tracker
+from ..core.names import check_name
+from .bag_topics import Topics
+from .bags import Bag, bag_footage, is_bag
+from .console import Exit, Problems, plural, progress, say
+from .counts import Tally
+from .describing import detection_fields, detection_text, table
+from .frames import (
+    VIDEO_SUFFIXES,
+    Footage,
+    Frame,
+    calibration_from,
+    list_pictures,
+    picture_footage,
+    video_footage,
+)
+from .outputs import Output, annotated_frames, detections_table
+
+
+@dataclass(frozen=True)
+class DetectJob:
+    """The command's arguments; commands/detect.py describes them."""
+
+    inputs: tuple[Path, ...]
+    library: Path
+    settings: Settings
+    only: tuple[str, ...]
+    as_json: bool
+    csv: Path | None
+    annotate: Path | None
+    counts: Path | None
+    overwrite: bool
+    why: bool
+    require: bool
+    track: bool | None
+    camera: Path | None
+    rectified: bool | None
+    depth: Path | None
+    depth_unit: float
+    topic: str | None
+    camera_info_topic: str | None
+    depth_topic: str | None
+
+
+def run(job: DetectJob) -> None:
+    cv2.setNumThreads(job.settings.threads)
+    _check_outputs(job)
+    with ExitStack() as stack:
+        footage = _open_inputs(job, stack)
+        recognizer = Recognizer(job.library, job.settings)
+        problems = Problems(recognizer.problems)
+        names = _names_sought(job, recognizer)
+        outputs: list[Output] = []
+        if job.annotate:
+            outputs.append(stack.enter_context(annotated_frames(job.annotate, footage)))
+        if job.csv:
+            outputs.append(stack.enter_context(detections_table(job.csv)))
+        tally, frames, last_reason = Tally(keep_crops=job.counts is not None), 0, None
+        for frame, detections in _detections(job, footage, recognizer, problems):
+            new = tally.add(frame, detections)
+            reason = None
+            if frame.image is not None:
+                frames += 1
+                for write in outputs:
+                    write(frame, detections)
+                if job.why and not detections:
+                    reason = recognizer.explain(frame.image, frame.camera)
+            if job.as_json:
+                say(_json_line(frame, detections, reason))
+            elif footage.continuous:
+                lines = [*map(detection_text, new), *{reason} - {None, last_reason}]
+                for line in lines:
+                    say(f"frame {frame.index}: {line}")
+            elif frame.image is not None:
+                for line in [*map(detection_text, detections)] or [reason or "nothing found"]:
+                    say(f"{frame.source}: {line}")
+            last_reason = reason
+    if job.counts:
+        tally.write(job.counts, names)
+    _summarise(job, tally, frames)
+    problems.exit_if_any()
+    if job.require and not tally.items:
+        sys.exit(Exit.NOTHING_FOUND)
+
+
+def _detections(
+    job: DetectJob, footage: Footage, recognizer: Recognizer, problems: Problems
+) -> Iterator[tuple[Frame, list[Detection]]]:
+    tracks = footage.continuous if job.track is None else job.track
+    tracker = Tracker(recognizer) if tracks else None
+    names = [check_name(name) for name in job.only] or None
+    for frame in progress(footage.frames, "frame", footage.count):
+        for problem in frame.problems:
+            problems.add(problem)
+        image, camera, depth = frame.image, frame.camera, frame.depth
+        if image is None:
+            yield frame, []
+        elif tracker:
+            yield (
+                frame,
+                tracker.update(image, stamp=frame.stamp, camera=camera, depth=depth, names=names),
+            )
+        else:
+            yield frame, recognizer.detect(image, camera=camera, depth=depth, names=names)
+
+
+def _open_inputs(job: DetectJob, stack: ExitStack) -> Footage:
+    calibration = calibration_from(job.camera, bool(job.rectified))
+    recordings = [p for p in job.inputs if is_bag(p) or p.suffix.lower() in VIDEO_SUFFIXES]
+    topics = Topics(job.topic, job.camera_info_topic, job.depth_topic)
+    if any(topics) and not any(map(is_bag, recordings)):
+        raise ObjrecError("Only a bag has topics; give a bag, or leave out the topic options.")
+    if not recordings:
+        pictures = [file for p in job.inputs for file in (list_pictures(p) if p.is_dir() else [p])]
+        return picture_footage(pictures, calibration, job.depth, job.depth_unit)
+    if len(job.inputs) > 1:
+        raise ObjrecError(f"{recordings[0]} is a video or a bag; give it a command of its own.")
+    if job.depth:
+        raise ObjrecError("--depth goes with pictures; for a bag use --depth-topic.")
+    if is_bag(recordings[0]):
+        return bag_footage(Bag(recordings[0], stack), topics, job.rectified, job.camera)
+    return video_footage(recordings[0], calibration)
+
+
+def _check_outputs(job: DetectJob) -> None:
+    """Refuse before the long work, rather than lose an input or an earlier result after it."""
+    inputs = {path.resolve() for path in (*job.inputs, job.camera, job.depth) if path}
+    for output in filter(None, (job.csv, job.annotate, job.counts)):
+        place = output.resolve()
+        among_inputs = place.exists() and any(
+            p == place.parent or p.parent == place for p in inputs
+        )
+        if place in inputs or (output is job.annotate and among_inputs):
+            raise ObjrecError(f"Writing to {output} could overwrite an input; choose another path.")
+        if not job.overwrite and (any(place.iterdir()) if place.is_dir() else place.is_file()):
+            raise ObjrecError(f"{output} exists; choose another name, or add --overwrite.")
+    for folder in (job.csv and job.csv.parent, job.annotate and job.annotate.parent, job.counts):
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+
+
+def _names_sought(job: DetectJob, recognizer: Recognizer) -> list[str]:
+    known = recognizer.names
+    if not known:
+        raise ObjrecError(f"{job.library} has no objects; teach one with objrec learn.")
+    chosen = sorted({check_name(name) for name in job.only})
+    if unknown := [name for name in chosen if name not in known]:
+        raise ObjrecError(f"No object is named {unknown[0]!r}; objrec list shows the names.")
+    return chosen or known
+
+
+def _json_line(frame: Frame, detections: Sequence[Detection], reason: str | None) -> str:
+    return json.dumps(
+        {
+            "source": str(frame.source),
+            "frame": frame.index,
+            "stamp": round(frame.stamp, 6),
+            "detections": [detection_fields(found) for found in detections],
+            **({"why": reason} if reason else {}),
+            **({"problems": frame.problems} if frame.problems else {}),
+        }
+    )
+
+
+def _summarise(job: DetectJob, tally: Tally, frames: int) -> None:
+    counts = tally.counts()
+    if frames > 1:
+        if counts and not job.as_json:
+            say("\n" + table([("count", "name"), *((str(counts[n]), n) for n in sorted(counts))]))
+        say(f"Found {plural(len(tally.items), 'item')} in {frames} frames.", err=True)
+    if not counts and not job.why:
+        say("Nothing was found; --why says which stage rejected the best candidate.", err=True)

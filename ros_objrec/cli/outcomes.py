@@ -1,0 +1,88 @@
+"""What became of each picture that `learn` was given, and the report at the end of a folder."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..core.records import Alternative, LearnReport, ObjectInfo
+from .console import plural
+from .describing import alternative_fields, object_fields
+
+WEAK_QUALITY = 0.6  # below this, an object is missed in many everyday views
+DUPLICATE_SCORE = 0.98  # the same artwork, saved again or at another size
+
+
+@dataclass(frozen=True)
+class Outcome:
+    picture: Path
+    name: str
+    status: Literal["learned", "known", "refused"]
+    message: str
+    info: ObjectInfo | None = None
+    look_alikes: tuple[Alternative, ...] = ()
+    outline: list[list[float]] | None = None
+
+    @staticmethod
+    def learned(picture: Path, report: LearnReport) -> Outcome:
+        info, outline = report.info, report.outline.astype(float).round(2).tolist()
+        return Outcome(
+            picture, info.name, "learned", report.message, info, report.look_alikes, outline
+        )
+
+    def json_line(self) -> str:
+        return json.dumps(
+            {
+                "picture": str(self.picture),
+                "status": self.status,
+                **(object_fields(self.info) if self.info else {"name": self.name}),
+                "outline": self.outline,
+                "look_alikes": alternative_fields(self.look_alikes),
+                "message": self.message,
+            }
+        )
+
+
+def closing_report(outcomes: Sequence[Outcome], total: int) -> str:
+    """The pictures that need a look, by kind, and then the totals."""
+    infos = [(each.picture.name, each.info) for each in outcomes if each.info]
+    pairs = [
+        (
+            other.score >= DUPLICATE_SCORE,
+            f"{each.picture.name} and {other.name} ({other.score:.2f})",
+        )
+        for each in outcomes
+        for other in each.look_alikes
+    ]
+    unsized = [file for file, info in infos if info.size is None]
+    sections = {
+        "Refused": [f"{o.picture.name}: {o.message}" for o in outcomes if o.status == "refused"],
+        "Weak; teach a sharper picture, or add a view": [
+            f"{file}: quality {info.quality:.2f}"
+            for file, info in infos
+            if info.quality < WEAK_QUALITY
+        ],
+        "Duplicates; forget one of each pair": [text for same, text in pairs if same],
+        "Look-alikes; told apart only where their differences show": [
+            text for same, text in pairs if not same
+        ],
+        "Without a width, so found without a pose": (
+            ["all of them; give --sizes"] if len(unsized) == len(infos) > 1 else unsized
+        ),
+    }
+    lines = [
+        "\n  ".join([f"{title}:", *entries]) + "\n"
+        for title, entries in sections.items()
+        if entries
+    ]
+    count = Counter(each.status for each in outcomes)
+    left = total - len(outcomes)
+    totals = (
+        f"{plural(total, 'picture')}: {count['learned']} learned, {count['known']} known already, "
+        f"{count['refused']} refused."
+    )
+    return "\n".join([*lines, totals + f" Run it again for the other {left}." * bool(left)])

@@ -1,0 +1,77 @@
+"""Where learn, list and forget do their work: in a library folder, or on a running node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from ..core import LearnReport, ObjectInfo, Recognizer, Settings
+from ..core.images import read_image, read_image_bytes
+from ..core.library import Library
+from .frames import Calibration, size_of
+
+
+class FolderStore:
+    def __init__(self, folder: Path, calibration: Calibration | None) -> None:
+        self._folder, self._calibration = folder, calibration
+
+    @cached_property
+    def _recognizer(self) -> Recognizer:
+        """Only teaching needs the search index."""
+        return Recognizer(self._folder)
+
+    def learn(self, name: str, path: Path, **options: Any) -> LearnReport:
+        picture = read_image(path)
+        camera = self._calibration(size_of(picture)) if self._calibration else None
+        return self._recognizer.learn(name, picture, camera=camera, **options)
+
+    def known(self) -> tuple[list[ObjectInfo], list[str]]:
+        """The objects, and the problems of files that could not be read."""
+        return self._recognizer.objects, self._recognizer.problems
+
+    def inspect(self) -> tuple[list[ObjectInfo], list[str]]:
+        """As `known`, with every byte of every file checked."""
+        library = Library(self._folder)
+        objects = [summary.info for summary in library.changes(check_pictures=True).loaded]
+        return sorted(objects, key=lambda info: info.name), library.problems
+
+    def forget(self, name: str) -> None:
+        Library(self._folder).remove(name)
+
+
+class NodeStore:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def learn(self, name: str, path: Path, **options: Any) -> LearnReport:
+        return self._client.learn(name, read_image_bytes(path), **options)
+
+    def known(self) -> tuple[list[ObjectInfo], list[str]]:
+        return self._client.objects, self._client.problems
+
+    inspect = known
+
+    def forget(self, name: str) -> None:
+        self._client.forget(name)
+
+
+Store = FolderStore | NodeStore
+
+
+@contextmanager
+def open_store(
+    library: Path | None, node: str, calibration: Calibration | None = None
+) -> Iterator[Store]:
+    cv2.setNumThreads(Settings().threads)
+    if library is not None:
+        yield FolderStore(library, calibration)
+    else:
+        from ..node.client import NodeClient
+
+        with NodeClient(node) as client:
+            yield NodeStore(client)

@@ -1,0 +1,201 @@
+import os
+import struct
+import subprocess
+import sys
+import zlib
+from contextlib import suppress
+
+import cv2
+import numpy as np
+import pytest
+
+from ros_objrec.core import images
+from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.image_headers import read_header
+from ros_objrec.core.images import check_image, decode_image, read_image
+
+SUFFIXES = [".png", ".jpg", ".webp", ".tiff", ".bmp", ".ppm"]
+PICTURE = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8), (64, 48))
+WITH_ALPHA = np.dstack([PICTURE, PICTURE[:, :, 0] | 1])
+# How a camera stores an upright picture under each EXIF orientation.
+STORED = {
+    1: lambda a: a,
+    2: np.fliplr,
+    3: lambda a: np.rot90(a, 2),
+    4: np.flipud,
+    5: lambda a: a.swapaxes(0, 1),
+    6: np.rot90,
+    7: lambda a: np.rot90(a, 2).swapaxes(0, 1),
+    8: lambda a: np.rot90(a, -1),
+}
+
+
+def encoded(picture, suffix, *settings):
+    return cv2.imencode(suffix, np.ascontiguousarray(picture), settings)[1].tobytes()
+
+
+def exif(orientation):
+    return b"MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 274, 3, 1, orientation, 0, 0)
+
+
+def png_chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def with_exif(picture, suffix, orientation):
+    data, tags = encoded(picture, suffix), exif(orientation)
+    if suffix == ".jpg":
+        return (
+            data[:2]
+            + b"\xff\xe1"
+            + struct.pack(">H", len(tags) + 8)
+            + b"Exif\0\0"
+            + tags
+            + data[2:]
+        )
+    if suffix == ".png":
+        return data[:33] + png_chunk(b"eXIf", tags) + data[33:]
+    sides = b"".join((side - 1).to_bytes(3, "little") for side in picture.shape[1::-1])
+    body = b"WEBPVP8X" + struct.pack("<II", 10, 0x18) + sides + data[12:]
+    body += b"EXIF" + struct.pack("<I", len(tags)) + tags
+    return b"RIFF" + struct.pack("<I", len(body)) + body
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_each_format_is_read_whatever_the_file_is_called(tmp_path, suffix):
+    path = tmp_path / "café au lait.JPG"
+    path.write_bytes(encoded(PICTURE, suffix))
+    assert cv2.absdiff(read_image(path), PICTURE).mean() <= (3 if suffix == ".jpg" else 0)
+    header = read_header(path.read_bytes())
+    assert (header.columns, header.rows) == (64, 48)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        encoded(PICTURE, ".webp", cv2.IMWRITE_WEBP_QUALITY, 90),
+        encoded(PICTURE, ".jpg", cv2.IMWRITE_JPEG_PROGRESSIVE, 1),
+        encoded(PICTURE, ".jpg") + b"a motion photo's video",
+        encoded(PICTURE, ".ppm").replace(b"P6\n", b"P6\n# 999 999\n", 1),
+    ],
+    ids=["lossy WebP", "progressive", "trailer", "comment"],
+)
+def test_variations_of_the_formats(data):
+    assert cv2.absdiff(decode_image(data), PICTURE).mean() < 4
+
+
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp"])
+def test_exif_turns_the_picture_upright_and_keeps_alpha(suffix, orientation):
+    upright = PICTURE if suffix == ".jpg" else WITH_ALPHA
+    found = decode_image(with_exif(STORED[orientation](upright), suffix, orientation))
+    assert found.shape == upright.shape
+    assert cv2.absdiff(found, upright).mean() < 3
+
+
+def test_a_48_megapixel_phone_photo():
+    found = decode_image(with_exif(cv2.resize(np.rot90(PICTURE).copy(), (8000, 6000)), ".jpg", 6))
+    assert found.shape == (8000, 6000, 3)
+    assert cv2.absdiff(cv2.resize(found, (64, 48)), PICTURE).mean() < 3
+
+
+@pytest.mark.parametrize("picture", [PICTURE, WITH_ALPHA, PICTURE[:, :, 0]], ids=np.shape)
+def test_16_bits_give_the_same_as_8(picture):
+    assert np.array_equal(decode_image(encoded(picture * np.uint16(257), ".png")), picture)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_a_sensor_with_fewer_bits_is_not_black(bits):
+    sensed = (PICTURE / 255 * (2**bits - 1)).round().astype(np.uint16)
+    assert np.array_equal(check_image(sensed), PICTURE)
+
+
+def test_a_good_array_is_not_copied():
+    assert check_image(PICTURE) is PICTURE
+
+
+@pytest.mark.parametrize(
+    "array",
+    [None, "a.png", PICTURE / 255, PICTURE[:0], PICTURE[:, :, :2], PICTURE[0, 0], PICTURE[None]],
+    ids=["none", "path", "float", "empty", "two channels", "row", "batch"],
+)
+def test_what_is_no_image_is_refused(array):
+    with pytest.raises(ObjrecError, match="The image"):
+        check_image(array)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.95])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_truncated_file_is_refused(suffix, share):
+    data = encoded(PICTURE, suffix)
+    with pytest.raises(ObjrecError, match=r"cut short|damaged|no supported format"):
+        decode_image(data[: int(share * len(data))])
+
+
+def test_other_paths_all_get_the_same_refusal(tmp_path):
+    (tmp_path / "text").write_text("password=hunter2")
+    (tmp_path / "empty").touch()
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "text")
+    os.mkfifo(tmp_path / "pipe")
+    with (tmp_path / "large").open("wb") as stream:
+        stream.truncate(2 * images.MAX_FILE_BYTES)
+    messages = set()
+    for name in ["missing", "nul\0", "x" * 300, *(path.name for path in tmp_path.iterdir())]:
+        with pytest.raises(ObjrecError) as refusal:
+            read_image(tmp_path / name)
+        messages.add(str(refusal.value).replace(str(tmp_path / name), ""))
+    assert len(messages) == 1
+
+
+def declaring(suffix, side):
+    data = encoded(PICTURE, suffix)
+    if suffix == ".png":
+        return (
+            data[:8] + png_chunk(b"IHDR", struct.pack(">II", side, side) + data[24:29]) + data[33:]
+        )
+    old, new = {
+        ".jpg": (struct.pack(">HH", 48, 64), struct.pack(">HH", side, side)),
+        ".bmp": (struct.pack("<ii", 64, 48), struct.pack("<ii", side, -side)),
+        ".ppm": (b"64 48", b"%d %d" % (side, side)),
+        ".webp": (data[21:25], struct.pack("<I", side << 14 | side)),
+        ".tiff": (struct.pack("<HHIH", 256, 3, 1, 64), struct.pack("<HHIH", 256, 3, 1, 4 * side)),
+    }[suffix]
+    assert old in data
+    return data.replace(old, new, 1)
+
+
+def test_huge_images_are_refused_under_a_memory_cap(tmp_path):
+    for suffix in SUFFIXES:
+        (tmp_path / f"huge{suffix}").write_bytes(declaring(suffix, 16_000))
+    with (tmp_path / "long.png").open("wb") as stream:
+        stream.write(encoded(PICTURE, ".png"))
+        stream.truncate(images.MAX_FILE_BYTES + 1)
+    script = """
+import pathlib, resource, sys
+from ros_objrec.core.images import ObjrecError, read_image
+used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 50_000_000,) * 2)
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    try:
+        read_image(path)
+    except ObjrecError as error:
+        print(error)
+"""
+    said = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    assert said.count("at most 120 megapixels") == len(SUFFIXES)
+    assert "long.png is over 400 MB" in said
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_fuzzed_files_give_an_image_or_a_refusal(suffix):
+    rng, decoded = np.random.default_rng(1), 0
+    small = PICTURE[:12, :16]
+    data = with_exif(small, suffix, 6) if suffix in SUFFIXES[:3] else encoded(small, suffix)
+    for _ in range(300):
+        fuzzed = np.frombuffer(data, np.uint8).copy()
+        fuzzed[rng.integers(len(data))] = rng.choice([0, 255, rng.integers(256)])
+        with suppress(ObjrecError):
+            assert decode_image(fuzzed.tobytes()).dtype == np.uint8
+            decoded += 1
+    assert 0 < decoded < 300
