@@ -8,17 +8,15 @@ import numpy as np
 
 from ..geometry.camera import Camera
 from ..geometry.homography import transform
-from .extraction import peak_offset
-from .light import Light, fit_light, squared_distance
+from .light import GREY, Light, fit_light, squared_distance
 from .model import LineModel
-from .segments import perpendicular, sample
+from .segments import peak_offset, perpendicular, sample
 
 MIN_SIZE = 36.0  # pixels across the square root of the area
 MAX_SQUEEZE = 4.5  # a tilt of 77 degrees
 MAX_PERSPECTIVE = 0.9  # change of depth across the object, as a share of its distance
 MIN_ROOM = 2.2  # pixels between two edges that a frame still shows as two
 MIN_RIM_STEP = 7.0  # grey levels over two pixels
-GREY = np.array([[0.114], [0.587], [0.299]], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,7 @@ class Frame:
 
     def adopt(self, colours: np.ndarray) -> np.ndarray:
         """Taught colours in this frame's channels."""
-        return colours @ GREY if self.image.ndim == 2 else colours
+        return colours @ GREY[:, None] if self.image.ndim == 2 else colours
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +88,13 @@ def is_determined(points: np.ndarray, normals: np.ndarray) -> bool:
     return bool(np.linalg.eigvalsh(rows.T @ rows / len(rows))[0] > 4e-5)
 
 
-def align(frame: Frame, model: LineModel, homography: np.ndarray, reach: float) -> Fit | None:
+def align(
+    frame: Frame,
+    model: LineModel,
+    homography: np.ndarray,
+    reach: float,
+    hidden: np.ndarray | None = None,
+) -> Fit | None:
     """One round: look for each edge within `reach` pixels, and fit to those that agree."""
     light, tolerance = _estimate_light(frame, model, homography)
     if light.gain.mean() < 0.04:
@@ -112,6 +116,8 @@ def align(frame: Frame, model: LineModel, homography: np.ndarray, reach: float) 
     offsets, found = _find_steps(profiles, colours, model.edge_on_rim, tolerance)
     resolved, in_frame = room > MIN_ROOM, frame.shows(places[:, half])
     found &= resolved & in_frame
+    if hidden is not None:
+        found &= ~hidden
     if found.sum() < 12:
         return None
 

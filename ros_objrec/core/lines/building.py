@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from ..geometry.homography import transform
 from ..view import View
 from .alignment import is_determined
+from .canvas import MARGIN, SIZE, Canvas
 from .crossings import Crossings, find_chains, find_crossings, possible_codes
 from .extraction import EdgePixels, Extraction, extract_lines, find_edge_pixels
 from .hypotheses import basis_from_points
 from .invariants import select_invariants
+from .light import GREY
 from .model import LineModel
 from .regions import find_regions
 from .segments import Segments, perpendicular, sample
+from .symmetry import find_symmetries
 
-SIZE = 224  # pixels across the square root of the area, at which a picture is studied
-MARGIN = 8  # pixels around it, so that the rim is an edge like any other
 THUMBNAIL = 72
 MAX_COLOURS = 8
 SAME_COLOUR = 22.0  # grey levels
@@ -29,33 +29,7 @@ MIN_CONTRAST = 14.0  # grey levels; weaker edges come and go with the light
 MIN_STROKES = 6  # any four lines fit any other four, and five nearly so
 EDGE_POINTS = 128
 PROBES = 40
-
-
-@dataclass(frozen=True, eq=False)
-class Canvas:
-    """A view at the working size, with a margin."""
-
-    picture: np.ndarray
-    mask: np.ndarray  # uint8: 255 on the object
-    face_from_canvas: np.ndarray
-
-    @staticmethod
-    def of(view: View) -> Canvas:
-        columns, rows = (
-            np.maximum(np.rint(2 * SIZE * view.shape.half_extent), 1).astype(int).tolist()
-        )
-        shrinking = columns <= view.picture.shape[1]
-        method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-        small = cv2.resize(view.picture, (columns, rows), interpolation=method)
-        alpha = small[..., 3] if small.shape[2] == 4 else np.full((rows, columns), 255, np.uint8)
-        picture = cv2.copyMakeBorder(small[..., :3], *[MARGIN] * 4, cv2.BORDER_REPLICATE)
-        unpad = np.array([[1, 0, -MARGIN], [0, 1, -MARGIN], [0, 0, 1]])
-        return Canvas(
-            picture, np.pad(alpha, MARGIN), view.shape.face_from_pixels(columns, rows) @ unpad
-        )
-
-    def to_face(self, points: np.ndarray) -> np.ndarray:
-        return transform(self.face_from_canvas, points.astype(float))
+MAX_CHAINS = 64
 
 
 def build_line_model(view: View) -> LineModel | None:
@@ -64,7 +38,8 @@ def build_line_model(view: View) -> LineModel | None:
     if not (canvas.mask > 127).any() or _is_busy(canvas):
         return None
     edges = find_edge_pixels(canvas.picture, canvas.mask)
-    clearance = cv2.distanceTransform(255 - edges.image, cv2.DIST_L2, 3) * (canvas.mask > 127)
+    clearance = cv2.distanceTransform(255 - edges.image, cv2.DIST_L2, 3)
+    clearance[canvas.mask <= 127] = -1
     palette = _palette(canvas.picture[::3, ::3][clearance[::3, ::3] > 2.5])
     if palette is None:
         return None
@@ -78,11 +53,11 @@ def build_line_model(view: View) -> LineModel | None:
     segments, size = extraction.segments, canvas.mask.shape[::-1]
     crossings = find_crossings(segments, size)
     # Which side of the rim is brighter depends on the background.
-    unsure = edges.on_rim | (np.abs((colours[1] - colours[0]) @ [0.114, 0.587, 0.299]) < 10)
+    unsure = edges.on_rim | (np.abs((colours[1] - colours[0]) @ GREY) < 10)
     unsigned = np.array(
         [unsure[extraction.owner == i].mean() > 0.3 for i in range(len(segments.half))], bool
     )
-    invariants = select_invariants(canvas.picture, canvas.mask, segments, crossings, unsigned)
+    invariants = select_invariants(canvas, segments, crossings, unsigned)
     lines = segments.lines @ np.linalg.inv(canvas.face_from_canvas) / SIZE
     chain_codes, chain_lines = _chains(segments, crossings, unsigned)
     well_lined = invariants.chosen >= 8 and (extraction.owner >= 0).mean() > 0.85
@@ -93,9 +68,9 @@ def build_line_model(view: View) -> LineModel | None:
     probes = _probes(clearance)
     body = (slice(MARGIN, -MARGIN),) * 2
     small = np.maximum(np.rint(2 * THUMBNAIL * view.shape.half_extent), 1).astype(int).tolist()
-    return LineModel(
+    model = LineModel(
         shape=view.shape,
-        symmetries=_symmetries(canvas, edges, clearance, chosen),
+        symmetries=np.empty((0, 3, 3)),
         lines=lines,
         invariant_keys=invariants.keys,
         invariant_tolerances=invariants.tolerances,
@@ -116,6 +91,8 @@ def build_line_model(view: View) -> LineModel | None:
         thumbnail_clearance=cv2.resize(clearance[body], small) / SIZE,
         palette=palette,
     )
+    symmetries = find_symmetries(model, canvas)
+    return None if symmetries is None else replace(model, symmetries=symmetries)
 
 
 def _is_busy(canvas: Canvas) -> bool:
@@ -187,9 +164,9 @@ def _chains(
     segments: Segments, crossings: Crossings, unsigned: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The codes under which a frame may show the longest chains, and their segments."""
-    chains = find_chains(crossings)
+    chains = find_chains(segments, crossings)
     codes, members = [], []
-    for index in np.argsort(-segments.half[chains.members].min(1), kind="stable")[:24]:
+    for index in np.argsort(-segments.half[chains.members].prod(1), kind="stable")[:MAX_CHAINS]:
         first, second, third, fourth = four = chains.members[index]
         # A segment that runs on past the corner may be found on either side of it.
         passing = [second not in crossings.corner[first], third not in crossings.corner[fourth]]
@@ -197,34 +174,3 @@ def _chains(
         codes += list(possible)
         members += [four] * len(possible)
     return np.array(codes, int), np.array(members, int).reshape(-1, 4)
-
-
-def _symmetries(
-    canvas: Canvas, edges: EdgePixels, clearance: np.ndarray, chosen: np.ndarray
-) -> np.ndarray:
-    """The largest group of turns that put edges on edges and colours on like colours.
-
-    Turns are taken with the outline stretched to be round, since a slanted camera does as much.
-    """
-    moments = cv2.moments(canvas.mask)
-    xx, xy, yy, x, y = (moments[k] / moments["m00"] for k in ("mu20", "mu11", "mu02", "m10", "m01"))
-    from_round = np.eye(3)
-    from_round[:2] = np.column_stack([np.linalg.cholesky([[xx, xy], [xy, yy]]), [x, y]])
-    distance = cv2.distanceTransform(255 - edges.image, cv2.DIST_L2, 3)
-    flat = np.argwhere(clearance > 4)[::7, ::-1].astype(float)
-    colours = sample(canvas.picture, flat[None]) if len(flat) else None
-
-    def turn(share: float) -> np.ndarray:
-        rotation = np.vstack([cv2.getRotationMatrix2D((0, 0), 360 * share, 1), [0, 0, 1]])
-        return from_round @ rotation @ np.linalg.inv(from_round)
-
-    def holds(moved: np.ndarray) -> bool:
-        apart = sample(distance, transform(moved, edges.points[chosen].astype(float))[None])
-        if colours is None or (apart > 0.02 * SIZE).mean() > 0.04:
-            return False
-        change = sample(canvas.picture, transform(moved, flat)[None]) - colours
-        return bool(((change**2).mean(2) > (2 * SAME_COLOUR) ** 2).mean() < 0.01)
-
-    order = next((n for n in range(12, 1, -1) if holds(turn(1 / n)) and holds(turn(n // 2 / n))), 1)
-    turns = np.reshape([turn(k / order) for k in range(1, order)], (-1, 3, 3))
-    return canvas.face_from_canvas @ turns @ np.linalg.inv(canvas.face_from_canvas)

@@ -15,6 +15,7 @@ MIN_SPACING = 3.0  # pixels; points that are closer make a cross ratio of noise
 NEIGHBOURS = 6  # crossings of a line, beside its own corners, that are tried in cross ratios
 PAIRS = np.array(list(combinations(range(2, NEIGHBOURS + 2), 2)))
 CHOICES = np.column_stack([np.tile([0, 1], (len(PAIRS), 1)), PAIRS])
+FOURTHS = 4  # ways in which a chain may end
 BITS = 1 << np.arange(6)
 
 
@@ -84,7 +85,7 @@ def find_quadruples(segments: Segments, crossings: Crossings) -> Quadruples:
     at_corners = position[rows, corners]
     spacing = np.minimum(np.abs(position - at_corners[:, :1]), np.abs(position - at_corners[:, 1:]))
     usable = crossings.valid[base] & (spacing > MIN_SPACING)
-    remoteness = np.where(usable, spacing / segments.half, np.inf)  # near and long ones first
+    remoteness = np.where(usable, spacing / segments.weight**2, np.inf)  # near and clean first
     nearest = np.argsort(remoteness, axis=1, kind="stable")[:, :NEIGHBOURS]
     crossers = np.column_stack([corners, nearest])
     usable = np.column_stack([corners >= 0, usable[rows, nearest]])
@@ -100,26 +101,32 @@ def find_quadruples(segments: Segments, crossings: Crossings) -> Quadruples:
     return Quadruples(members[keep], positions[keep], layout[keep], polarity[keep])
 
 
-def find_chains(crossings: Crossings) -> Chains:
+def find_chains(segments: Segments, crossings: Crossings) -> Chains:
     """Every chain. Four lines fix a homography even where no four points are collinear."""
     position, sine, corner = crossings.position, crossings.sine, crossings.corner
-    second, end = np.nonzero(corner >= 0)
+    second, end = np.nonzero(np.tile((corner >= 0).all(1)[:, None], 2))
     first, third = corner[second, 1 - end], corner[second, end]
-    onward = position[third, second] < 0  # the walk follows the third towards its farther end
-    fourth = corner[third, onward.astype(int)]
-    sign_second, sign_third = 2 * end - 1, 2 * onward - 1
-    entering, leaving = sign_second * sine[second, first], sign_third * sine[third, fourth]
-    traits = [
-        entering > 0,
-        end > 0,
-        onward,
-        leaving > 0,
-        entering * position[first, second] < 0,
-        leaving * position[fourth, third] < 0,
-    ]
-    keep = (first >= 0) & (fourth >= 0) & (fourth != first) & (fourth != second)
-    keep &= sign_second * sign_third * sine[second, third] > 0
-    return Chains(np.stack([first, second, third, fourth], 1)[keep], np.stack(traits, 1)[keep])
+    # The third may be cut short by an occluder, so any long segment across its line will do.
+    apart = np.abs(position[third] - position[third, second, None]) > 2 * MIN_SPACING
+    lengths = segments.weight * (crossings.valid[third] & apart)
+    longest = np.argsort(-lengths, axis=1, kind="stable")[:, :FOURTHS]
+    row, rank = np.nonzero(np.take_along_axis(lengths, longest, 1))
+    members = np.stack([first[row], second[row], third[row], longest[row, rank]], 1)
+    members = members[members[:, 0] != members[:, 3]]
+
+    def headings(members: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Whether the walk runs with the directions of the middle two, and the turn between."""
+        first, second, third, fourth = members.T
+        with_second = np.sign(position[second, third] - position[second, first])
+        with_third = np.sign(position[third, fourth] - position[third, second])
+        return with_second, with_third, with_second * with_third * sine[second, third]
+
+    members = np.where(headings(members)[2][:, None] > 0, members, members[:, ::-1])
+    members = members[np.unique(members @ len(corner) ** np.arange(4), return_index=True)[1]]
+    (first, second, third, fourth), (with_second, with_third, _) = members.T, headings(members)
+    entering, leaving = with_second * sine[second, first], with_third * sine[third, fourth]
+    sides = entering * position[first, second], leaving * position[fourth, third]
+    return Chains(members, np.stack([entering, with_second, with_third, leaving, *sides], 1) > 0)
 
 
 def codes(traits: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .segments import Segments, perpendicular, sample
+from .segments import Segments, peak_offset, perpendicular, sample
 
 CANNY = (30, 60)
 MIN_COMPONENT = 16  # edge pixels; smaller components are noise
@@ -70,11 +70,6 @@ def _canny(image: np.ndarray, allowed: np.ndarray) -> tuple[np.ndarray, ...]:
         profile = sample(magnitude, np.stack([points - normals, points, points + normals]))
         points += normals * peak_offset(*profile)[:, None]
     return edges, points, normals, labels[y, x]
-
-
-def peak_offset(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Where the parabola through three values has its top, from the middle one."""
-    return np.clip((after - before) / np.maximum(4 * peak - 2 * (before + after), 1e-6), -0.6, 0.6)
 
 
 def extract_lines(edges: EdgePixels) -> Extraction:

@@ -21,10 +21,12 @@ from .verification import verify
 
 MAX_PIXELS = 560_000  # larger frames are halved for the search, though not for the verification
 MAX_REGIONS = 40
-MIN_PROMISE = 0.42  # the screening score below which a hypothesis is not worth aligning
+MIN_PROMISE = 0.3  # the screening score below which a hypothesis is not worth aligning
 MAX_FAILURES = 6  # verifications that a frame may waste; those that succeed are not counted
+DISCOURAGEMENT = 0.04  # by which each failure raises that score
 RIVAL = 0.9  # another model contests a place if its screening score is this close
-FOLLOW_REACH = 16.0  # pixels
+NEAR_REACH = 6.0  # pixels; tried first, as a wide look can confuse edges that lie close together
+FAR_REACH = 18.0
 
 
 def search(
@@ -34,16 +36,18 @@ def search(
     if not models:
         return []
     library, pixels = tuple(models), Frame(frame, camera)
-    proposed = _propose(frame, grey, library, camera)
+    proposed = _propose(frame, library, camera)
     numbers, homographies, promise = screen(Frame(grey, camera), library, proposed)
     waiting, failures = promise > MIN_PROMISE, 0
     centres = homographies[:, :2, 2]
     found: list[tuple[int, Alignment]] = []
-    while waiting.any() and failures < MAX_FAILURES:
+    while waiting.any():
         best = int(waiting.argmax())
+        if promise[best] < MIN_PROMISE + failures * DISCOURAGEMENT or failures == MAX_FAILURES:
+            break
         number, start = int(numbers[best]), homographies[best]
         model, size = models[number], size_of(start)
-        alignment = verify(pixels, model, start, max(6.0, 0.07 * size))
+        alignment = verify(pixels, model, start, max(NEAR_REACH, 0.07 * size))
         if alignment is None:
             failures += 1
             turned = np.concatenate([start[None], start @ model.symmetries])
@@ -51,6 +55,7 @@ def search(
             waiting &= (numbers != number) | (apart > 0.04 * size)
         else:
             found.append((number, alignment))
+            failures = max(failures, 2)  # parts of what was found make many weak hypotheses
             here = _covers(model, alignment, centres)
             waiting &= ~here | ((numbers != number) & (promise > RIVAL * promise[best]))
         waiting[best] = False
@@ -65,19 +70,18 @@ def follow(
     camera: Camera | None,
 ) -> Alignment | None:
     """The verified place of an object that is expected near this one."""
-    return verify(
-        Frame(frame, camera), model, ideal_from_face / ideal_from_face[2, 2], FOLLOW_REACH
-    )
+    pixels, start = Frame(frame, camera), ideal_from_face / ideal_from_face[2, 2]
+    return verify(pixels, model, start, NEAR_REACH) or verify(pixels, model, start, FAR_REACH)
 
 
 def _propose(
-    frame: np.ndarray, grey: np.ndarray, models: tuple[LineModel, ...], camera: Camera | None
+    frame: np.ndarray, models: tuple[LineModel, ...], camera: Camera | None
 ) -> hypotheses.Hypotheses:
     index, shrink = hypotheses.index_of(models), 1
-    while grey.size > MAX_PIXELS:
-        frame, grey, shrink = cv2.pyrDown(frame), cv2.pyrDown(grey), 2 * shrink
+    while frame.shape[0] * frame.shape[1] > MAX_PIXELS:
+        frame, shrink = cv2.pyrDown(frame), 2 * shrink
     edges = find_edges(frame)
-    segments = find_segments(edges, grey, shrink, camera)
+    segments = find_segments(edges, frame, shrink, camera)
     crossings = find_crossings(segments)
     parts = []
     if len(index.invariant_keys):
@@ -87,7 +91,7 @@ def _propose(
     if len(index.region_models):
         regions = find_regions(edges, MAX_REGIONS)
         parts.append(hypotheses.from_regions(index, regions.undistorted(camera, shrink)))
-    parts.append(hypotheses.from_chains(index, segments, find_chains(crossings)))
+    parts.append(hypotheses.from_chains(index, segments, find_chains(segments, crossings)))
     numbers, homographies = hypotheses.concatenate(parts)
     homographies[:, :2] *= shrink
     return numbers, homographies

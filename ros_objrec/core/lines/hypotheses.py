@@ -88,9 +88,16 @@ def from_cross_ratios(index: Index, segments: Segments, quadruples: Quadruples) 
     offered = (pairing[:, :1] * count + pairing[:, 1:]).ravel()
     wanted = (pairing[:, 1:] * count + pairing[:, :1]).ravel()
     _, first, second = np.intersect1d(offered, wanted, return_indices=True)
-    best = np.argsort(first + second, kind="stable")
-    best = best[(first < second)[best]][:MAX_PAIRS]
-    seen, taught = (np.hstack([a[first[best] // 4], a[second[best] // 4]]) for a in (seen, taught))
+    first, second = first[first < second] // 4, second[first < second] // 4
+    # So do matches on two lines that end on the same two others.
+    span = pairing[:, 1] * count + pairing[:, 4]
+    by_span = np.argsort(span, kind="stable")
+    leader = by_span[np.searchsorted(span[by_span], span)]
+    led = np.flatnonzero((seen[leader, 0] != seen[:, 0]) & (taught[leader, 0] != taught[:, 0]))
+    first, second = np.append(first, leader[led]), np.append(second, led)
+    weight = segments.weight[seen].prod(1)
+    best = np.argsort(-weight[first] * weight[second], kind="stable")[:MAX_PAIRS]
+    seen, taught = (np.hstack([a[first[best]], a[second[best]]]) for a in (seen, taught))
     return index.line_models[taught[:, 0]], _fit_lines(segments, seen, index.lines[taught])
 
 
@@ -118,8 +125,8 @@ def basis_from_points(lines: np.ndarray) -> np.ndarray:
 
 
 def from_chains(index: Index, segments: Segments, chains: Chains) -> Hypotheses:
-    """Pair the frame's chains, longest first, with all taught ones of the same code."""
-    order = np.argsort(-segments.half[chains.members].prod(1), kind="stable")
+    """Pair the frame's chains, cleanest first, with all taught ones of the same code."""
+    order = np.argsort(-segments.weight[chains.members].prod(1), kind="stable")
     code = codes(chains.traits[order])
     start, stop = np.searchsorted(index.chain_codes, [code, code + 1])
     counts = (stop - start) * (np.cumsum(stop - start) - (stop - start) < MAX_CHAIN_MATCHES)

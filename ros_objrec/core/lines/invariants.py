@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ..geometry.homography import transform
+from .canvas import Canvas
 from .crossings import Crossings, Quadruples, find_crossings, find_quadruples, possible_codes
 from .segments import Segments, find_edges, find_segments
 
@@ -45,8 +46,7 @@ def key(layout: np.ndarray, code: np.ndarray, value: np.ndarray) -> np.ndarray:
 
 
 def select_invariants(
-    picture: np.ndarray,
-    mask: np.ndarray,
+    canvas: Canvas,
     segments: Segments,
     crossings: Crossings,
     unsigned: np.ndarray,
@@ -56,7 +56,7 @@ def select_invariants(
     `unsigned` marks the segments whose brighter side a frame may show either way.
     """
     candidates = find_quadruples(segments, crossings)
-    errors = _errors_in_virtual_views(picture, mask, segments, candidates)
+    errors = _errors_in_virtual_views(canvas, segments, candidates)
     sightings = np.isfinite(errors).sum(0)
     spread = np.sqrt(np.nansum(errors**2, axis=0) / np.maximum(sightings, 1))
     tolerances, values = MIN_TOLERANCE + 2.5 * spread, candidates.values
@@ -95,15 +95,15 @@ def _points(segments: Segments, quadruples: Quadruples) -> np.ndarray:
 
 
 def _errors_in_virtual_views(
-    picture: np.ndarray, mask: np.ndarray, segments: Segments, candidates: Quadruples
+    canvas: Canvas, segments: Segments, candidates: Quadruples
 ) -> np.ndarray:
     """For each view and candidate, the error of the value as a frame measures it, or NaN."""
     errors = np.full((len(VIEWS), len(candidates.layout)), np.nan)
     if not errors.size:
         return errors
     wanted = _points(segments, candidates).reshape(-1, 8)
-    for row, (view, view_from_picture) in zip(errors, _virtual_views(picture, mask)):
-        seen = find_segments(find_edges(view), cv2.cvtColor(view, cv2.COLOR_BGR2GRAY))
+    for row, (view, view_from_picture) in zip(errors, _virtual_views(canvas)):
+        seen = find_segments(find_edges(view), view)
         found = find_quadruples(seen, find_crossings(seen))
         if len(found.layout):
             back = transform(np.linalg.inv(view_from_picture), _points(seen, found).reshape(-1, 2))
@@ -115,12 +115,9 @@ def _errors_in_virtual_views(
     return errors
 
 
-def _virtual_views(
-    picture: np.ndarray, mask: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    rows, columns = mask.shape
+def _virtual_views(canvas: Canvas) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    rows, columns = canvas.mask.shape
     corners = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]], float)
-    cover = mask.astype(np.float32) / 255
     for scale, squeeze, degrees, grey in VIEWS:
         turn = np.vstack([cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, 1), [0, 0, 1]])
         slant = np.array([[scale, 0, 0], [0, scale * squeeze, 0], [0, (1 - squeeze) / 1500, 1]])
@@ -129,6 +126,7 @@ def _virtual_views(
             transform(view_from_picture, corners).astype(np.float32)
         )
         view_from_picture = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ view_from_picture
-        flat = cv2.blendLinear(picture, np.full_like(picture, grey), cover, 1 - cover)
-        view = cv2.warpPerspective(flat, view_from_picture, size, borderValue=(grey,) * 3)
+        view = cv2.warpPerspective(
+            canvas.against(grey), view_from_picture, size, borderValue=(grey,) * 3
+        )
         yield view, view_from_picture

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+GREY = np.array([0.114, 0.587, 0.299], np.float32)  # from BGR
 BLACK_WEIGHT = 0.15  # of a made-up black sample that stays black: one colour then fixes a gain
 
 

@@ -34,7 +34,7 @@ class LineModel:
     probe_points: np.ndarray  # Px2 places well inside flat areas
     probe_colours: np.ndarray  # Px3
     thumbnail: np.ndarray  # uint8 BGR
-    thumbnail_clearance: np.ndarray  # each pixel's distance to an edge; 0 outside the object
+    thumbnail_clearance: np.ndarray  # each pixel's distance to an edge; negative off the object
     palette: np.ndarray  # Cx3 colours of the flat areas
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -9,15 +9,13 @@ import numpy as np
 
 from .alignment import Frame, is_plausible
 from .hypotheses import Hypotheses
-from .light import fit_light
+from .light import GREY, fit_light
 from .model import LineModel
 
-PAIRS = 28  # of samples astride an edge
-FLATS = 16
+# Pairs of samples astride an edge, and the number of hypotheses that get that many.
+STAGES = ((8, 1500), (32, 160))
 REACH = 0.035  # from the edge to each sample, in object sizes: the error that a hypothesis may have
-MAX_SCREENED = 700
 MIN_CONTRAST = 10.0  # grey levels
-GREY = np.array([0.114, 0.587, 0.299], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +28,17 @@ class Sketches:
     contrast: np.ndarray  # Mx1
 
 
-@lru_cache(maxsize=2)
-def _sketches(models: tuple[LineModel, ...]) -> Sketches:
+@lru_cache(maxsize=4)
+def _sketches(models: tuple[LineModel, ...], pairs: int) -> Sketches:
     rows = []
     for model in models:
         roomy = np.flatnonzero(model.edge_clearance >= min(REACH, np.median(model.edge_clearance)))
-        edge = roomy[np.linspace(0, len(roomy) - 1, PAIRS).astype(int)]
+        edge = roomy[np.linspace(0, len(roomy) - 1, pairs).astype(int)]
         step = np.minimum(model.edge_clearance[edge, None] / 2, REACH) * model.edge_normals[edge]
         middle = model.edge_points[edge]
-        points = np.vstack([middle - step, middle + step, model.probe_points[:FLATS]])
-        levels = np.vstack([*model.edge_colours[:, edge], model.probe_colours[:FLATS]]) @ GREY
-        inside = np.concatenate([np.ones(PAIRS), ~model.edge_on_rim[edge], np.ones(FLATS)])
+        points = np.vstack([middle - step, middle + step, model.probe_points[: pairs // 2]])
+        levels = np.vstack([*model.edge_colours[:, edge], model.probe_colours[: pairs // 2]]) @ GREY
+        inside = np.concatenate([np.ones(pairs), ~model.edge_on_rim[edge], np.ones(pairs // 2)])
         contrast = max(np.ptp(levels), 0.5 * levels.max(), 30)
         rows.append((np.vstack([points.T, np.ones(len(points))]), levels, inside, [contrast]))
     return Sketches(*(np.array(column, np.float32) for column in zip(*rows)))
@@ -53,16 +51,25 @@ def screen(
     numbers, homographies = hypotheses
     with np.errstate(all="ignore"):
         homographies = homographies / homographies[:, 2:, 2:]
-        keep = np.flatnonzero(is_plausible(homographies, grey.image.shape))[:MAX_SCREENED]
-    numbers, homographies = numbers[keep], homographies[keep]
-    if not len(keep):
-        return numbers, homographies, np.empty(0)
-    sketches = _sketches(models)
+        keep = np.flatnonzero(is_plausible(homographies, grey.image.shape))
+    scores = np.ones(len(keep))
+    for pairs, limit in STAGES:
+        keep, scores = keep[:limit], scores[:limit]
+        if len(keep) > (0 if limit == STAGES[-1][1] else STAGES[-1][1]):
+            scores = _scores(grey, _sketches(models, pairs), numbers[keep], homographies[keep])
+            order = np.argsort(-scores, kind="stable")
+            keep, scores = keep[order], scores[order]
+    return numbers[keep], homographies[keep], scores
+
+
+def _scores(
+    grey: Frame, sketches: Sketches, numbers: np.ndarray, homographies: np.ndarray
+) -> np.ndarray:
     x, y, w = (homographies.astype(np.float32) @ sketches.points[numbers]).transpose(1, 0, 2)
     seen = grey.sample(np.stack([x / w, y / w], 2))[0][..., 0]
     levels, inside = sketches.levels[numbers], sketches.inside[numbers]
 
-    weights = inside
+    weights, pairs = inside, levels.shape[1] * 2 // 5
     for _ in range(2):
         light = fit_light(levels, seen, weights)
         contrast = light.gain * sketches.contrast[numbers]
@@ -70,9 +77,11 @@ def screen(
         alike = 1 / (1 + misfit * misfit)
         weights = inside * alike * alike
     agreeing = np.where(inside > 0, alike, 1 - alike)
-    edges = (agreeing[:, :PAIRS] * agreeing[:, PAIRS : 2 * PAIRS]).mean(1)
-    scores = (0.75 * edges + 0.25 * agreeing[:, 2 * PAIRS :].mean(1)) * (
+    behind, ahead, flats = (
+        agreeing[:, :pairs],
+        agreeing[:, pairs : 2 * pairs],
+        agreeing[:, 2 * pairs :],
+    )
+    return (0.75 * (behind * ahead).mean(1) + 0.25 * flats.mean(1)) * (
         contrast[:, 0] > MIN_CONTRAST
     )
-    order = np.argsort(-scores, kind="stable")
-    return numbers[order], homographies[order], scores[order]

@@ -9,12 +9,15 @@ import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
+from .light import GREY, squared_distance
 
 MIN_LENGTH = 9.0  # pixels; the direction of anything shorter is mostly noise
 MAX_PIECES = 220  # the longest are kept, which bounds every pairwise table
+MAX_SEGMENTS = 140  # of the joined pieces, the cleanest
 MAX_GAP = 10.0  # pixels between pieces of one edge; Canny leaves such gaps at junctions
-ALONG = np.linspace(-0.38, 0.38, 6, dtype=np.float32)  # where a piece is measured
-ACROSS = np.arange(-2, 3, dtype=np.float32)
+ALONG = np.linspace(-0.4, 0.4, 8, dtype=np.float32)  # where a piece is measured
+ACROSS = np.arange(-3, 4, dtype=np.float32)
+TO_ENDS = 1 / len(ALONG) + np.outer(ALONG, [-0.5, 0.5]) / (ALONG @ ALONG)  # a straight-line fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Segments:
     middle: np.ndarray  # Nx2
     direction: np.ndarray  # Nx2 unit vectors
     half: np.ndarray  # N half lengths
+    weight: np.ndarray  # N: how much each looks like part of a plain object
 
     @cached_property
     def normal(self) -> np.ndarray:
@@ -40,10 +44,12 @@ class Segments:
         return np.stack([self.middle - reach, self.middle + reach], 1)
 
     @staticmethod
-    def between(ends: np.ndarray) -> Segments:
+    def between(ends: np.ndarray, clean: np.ndarray | float = 1.0) -> Segments:
         span = ends[:, 1] - ends[:, 0]
         length = np.hypot(span[:, 0], span[:, 1])
-        return Segments(ends[:, 0] + span / 2, span / length[:, None], length / 2)
+        return Segments(
+            ends[:, 0] + span / 2, span / length[:, None], length / 2, clean * length**0.5
+        )
 
 
 def perpendicular(vectors: np.ndarray) -> np.ndarray:
@@ -58,6 +64,11 @@ def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     return values.astype(np.float32, copy=False)
 
 
+def peak_offset(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Where the parabola through three values has its top, from the middle one."""
+    return np.clip((after - before) / np.maximum(4 * peak - 2 * (before + after), 1e-6), -0.6, 0.6)
+
+
 def find_edges(image: np.ndarray) -> np.ndarray:
     """Canny's edges in the strongest colour channel, with thresholds that follow the exposure."""
     mean, deviation = cv2.meanStdDev(image[::8, ::8])
@@ -66,17 +77,17 @@ def find_edges(image: np.ndarray) -> np.ndarray:
 
 
 def find_segments(
-    edges: np.ndarray, grey: np.ndarray, shrink: int = 1, camera: Camera | None = None
+    edges: np.ndarray, image: np.ndarray, shrink: int = 1, camera: Camera | None = None
 ) -> Segments:
     """Segments in ideal pixels over `shrink`, from the edges of a frame that was shrunk as much."""
     ends = _pieces(edges)
     if len(ends):
-        ends = _settle(Segments.between(ends), edges, grey)
+        ends, clean = _settle(Segments.between(ends), image, edges)
     if not len(ends):
         return Segments.between(ends)
     if camera is not None and camera.distorts:  # first, so that a bent edge joins up again
         ends = camera.undistort(ends.reshape(-1, 2) * shrink).reshape(-1, 2, 2) / shrink
-    return _join(Segments.between(ends.astype(np.float32)))
+    return _join(Segments.between(ends.astype(np.float32)), clean)
 
 
 def _pieces(edges: np.ndarray) -> np.ndarray:
@@ -96,19 +107,31 @@ def _pieces(edges: np.ndarray) -> np.ndarray:
     return np.stack([vertices[long], vertices[following[long]]], 1)
 
 
-def _settle(pieces: Segments, edges: np.ndarray, grey: np.ndarray) -> np.ndarray:
-    """Fit each piece to its edge pixels, and keep the direction with the brighter side right."""
+def _settle(
+    pieces: Segments, image: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pieces whose normals point to the light, fitted to the steepest change of colour.
+
+    Also how clean each is: a plain object's edges are strong and have flat areas beside them.
+    """
     stations = pieces.middle[:, None] + ALONG[:, None] * np.diff(pieces.ends, axis=1)
-    comb = stations[:, :, None] + ACROSS[:, None] * pieces.normal[:, None, None]
-    points = comb.reshape(len(comb), -1, 2)
-    rising = sample(grey, points) @ np.tile(ACROSS, len(ALONG)) > 0
-    weights = sample(edges, points).reshape(comb.shape[:3]) * (3 - np.abs(ACROSS))
-    offsets = weights @ ACROSS / (weights.sum(2) + 1)
-    at_ends = offsets @ (1 / len(ALONG) + np.outer(ALONG, [-0.5, 0.5]) / (ALONG @ ALONG))
-    return (pieces.ends + at_ends[:, :, None] * pieces.normal[:, None])[rising]
+    comb = stations + ACROSS[:, None, None, None] * pieces.normal[:, None]
+    profiles = sample(image, comb.reshape(len(ACROSS), -1, 2)).reshape(*comb.shape[:3], -1)
+    rising = (profiles[-2] - profiles[1]).sum(1) @ GREY[: profiles.shape[3]] > 0
+    beside = stations + np.array([-6, 6])[:, None, None, None] * pieces.normal[:, None]
+    busy = sample(cv2.dilate(edges, np.ones((7, 7), np.uint8)), beside.reshape(2, -1, 2)) / 255
+    calm = 1.3 - busy.reshape(2, -1, len(ALONG)).mean(2)[:, rising]
+    profiles = profiles[:, rising]
+    steep = squared_distance(profiles[2:], profiles[:-2]).reshape(len(ACROSS) - 2, -1) ** 0.5
+    best, station = steep[1:-1].argmax(0), np.arange(steep.shape[1])
+    offsets = ACROSS[best + 2] + peak_offset(*(steep[best + k, station] for k in range(3)))
+    at_ends = offsets.reshape(-1, len(ALONG)) @ TO_ENDS
+    strength = steep[best + 1, station].reshape(-1, len(ALONG)).mean(1)
+    ends = pieces.ends[rising] + at_ends[:, :, None] * pieces.normal[rising, None]
+    return ends, calm.max(0) * (calm.prod(0) * (strength + 1)) ** 0.5
 
 
-def _join(pieces: Segments) -> Segments:
+def _join(pieces: Segments, clean: np.ndarray) -> Segments:
     """Make one segment of pieces that continue each other. They come longest first."""
     count = len(pieces.half)
     aside = np.abs(pieces.lines[:, :2] @ pieces.middle.T + pieces.lines[:, 2:])
@@ -139,4 +162,6 @@ def _join(pieces: Segments) -> Segments:
     x = np.stack([low, high], 1)
     y = mean_y[:, None] + slope[:, None] * (x - mean_x[:, None])
     ends = origin[:, None] + x[..., None] * along[:, None] + y[..., None] * normal[:, None]
-    return Segments.between(ends.astype(np.float32))
+    clean = np.bincount(group, pieces.half * clean) / mass
+    best = np.argsort(-(clean**2) * mass, kind="stable")[:MAX_SEGMENTS]
+    return Segments.between(ends[best].astype(np.float32), clean[best])

@@ -1,0 +1,52 @@
+"""The turns after which verification cannot tell a picture from itself."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from ..geometry.homography import transform
+from .alignment import Frame
+from .canvas import SIZE, Canvas
+from .light import GREY
+from .model import LineModel
+from .verification import verify
+
+MAX_ORDER = 12
+AS_GOOD = 0.85  # of the score that the picture gets unturned
+REACH = 0.06  # object sizes; a picture is seldom cropped quite evenly
+
+
+def find_symmetries(model: LineModel, canvas: Canvas) -> np.ndarray | None:
+    """Sx3x3 face-to-face maps, or None if the model fails on its own picture."""
+    rim = model.edge_colours[0, model.edge_on_rim] @ GREY
+    background = max((0, 128, 255), key=lambda grey: np.abs(rim - grey).min(initial=255))
+    frame, canvas_from_face = (
+        Frame(canvas.against(background), None),
+        np.linalg.inv(canvas.face_from_canvas),
+    )
+    unturned = verify(frame, model, canvas_from_face, 3.0)
+    if unturned is None:
+        return None
+    # Turns are taken with the outline stretched to be round, since a slanted camera does as much.
+    moments = cv2.moments(canvas.mask)
+    xx, xy, yy, x, y = (moments[k] / moments["m00"] for k in ("mu20", "mu11", "mu02", "m10", "m01"))
+    from_round = np.eye(3)
+    from_round[:2] = np.column_stack([np.linalg.cholesky([[xx, xy], [xy, yy]]), [x, y]])
+
+    def turned(share: float) -> np.ndarray | None:
+        rotation = np.vstack([cv2.getRotationMatrix2D((0, 0), 360 * share, 1), [0, 0, 1]])
+        start = from_round @ rotation @ np.linalg.inv(from_round) @ canvas_from_face
+        found = verify(frame, model, start, REACH * SIZE)
+        if found is None or found.score < AS_GOOD * unturned.score:
+            return None
+        before, after = (transform(h, model.edge_points) for h in (start, found.ideal_from_face))
+        slid = (
+            np.hypot(*(after - before).T).mean()
+            > min(2 * REACH, 0.8 * min(share, 1 - share)) * SIZE
+        )
+        return None if slid else canvas.face_from_canvas @ found.ideal_from_face
+
+    order = next((n for n in range(MAX_ORDER, 1, -1) if turned(1 / n) is not None), 1)
+    turns = [turned(step / order) for step in range(1, order)]
+    return np.reshape([turn for turn in turns if turn is not None], (-1, 3, 3))
