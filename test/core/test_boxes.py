@@ -9,7 +9,7 @@ from ros_objrec.core.records import Size
 from ros_objrec.core.view import FACES
 
 FRONT_ONLY = BOX._replace(thickness=0.0)
-CORNER_VIEW = posed(0.9, 50, axis=1.0)  # shows the front, the left and the top
+CORNER_VIEW = posed(0.9, 50, axis=1.0)  # shows the front, the right and the top
 
 
 def seen(pose, faces, **options):
@@ -52,7 +52,7 @@ def test_any_face_alone_gives_the_pose_of_the_box(face):
 @pytest.mark.parametrize("camera", [CAMERA, None])
 @pytest.mark.parametrize("taught", [BOX, None])
 def test_faces_of_one_box_are_one_detection(camera, taught):
-    placements = seen(CORNER_VIEW, ["top", "left", "front"], taught=taught)
+    placements = seen(CORNER_VIEW, ["top", "right", "front"], taught=taught)
     (instance,) = assemble(placements, camera, None)
     assert instance.detection.face == "front"
     assert instance.placements == tuple(placements[index] for index in instance.indices)
@@ -63,7 +63,7 @@ def test_faces_of_one_box_are_one_detection(camera, taught):
 @pytest.mark.parametrize("offset", [(0.2, 0, 0), (0, 0, -0.07), (0, 0.28, 0)])
 def test_touching_boxes_stay_two(offset):
     other = shifted(CORNER_VIEW, *offset)
-    for first, second in (["front", "top"], ["top", "left"]), (["front"], ["top"]):
+    for first, second in (["front", "top"], ["top", "right"]), (["front"], ["top"]):
         instances = assemble(seen(CORNER_VIEW, first) + seen(other, second), CAMERA, None)
         assert len(instances) == 2
         for instance, truth in zip(instances, [CORNER_VIEW, other]):
@@ -74,7 +74,7 @@ def test_a_second_face_settles_a_flip_and_the_joint_covariance_is_true():
     rng, truth, covered = np.random.default_rng(0), posed(6.0, 45, axis=np.pi / 2), []
     assert assemble(seen(truth, ["front"], noise=0.5), CAMERA, None)[0].detection.pose.ambiguous
     for _ in range(200):
-        (instance,) = assemble(seen(truth, ["front", "left"], rng=rng, noise=0.5), CAMERA, None)
+        (instance,) = assemble(seen(truth, ["front", "right"], rng=rng, noise=0.5), CAMERA, None)
         assert not instance.detection.pose.ambiguous
         assert degrees_off(instance.detection.pose, truth) < 5
         covered.append(covers(instance.detection.pose, truth))

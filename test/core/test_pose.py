@@ -17,7 +17,7 @@ from alignments import (
 
 from ros_objrec.core.assembly import assemble
 from ros_objrec.core.geometry.camera import Camera
-from ros_objrec.core.geometry.homography import outline, transform
+from ros_objrec.core.geometry.homography import outline, through, transform
 from ros_objrec.core.records import Pose, Size
 
 CORNERS = np.array([[-0.1, 0.075, 0], [0.1, 0.075, 0], [0.1, -0.075, 0], [-0.1, -0.075, 0]])
@@ -93,6 +93,27 @@ def test_wrong_proportions_widen_the_covariance():
         assert pose.ambiguous or degrees_off(pose, truth) < 10
         covered.append(covers(pose, truth))
     assert np.mean(covered) > 0.8
+
+
+def test_corners_that_were_marked_roughly_widen_the_covariance():
+    rng, covered = np.random.default_rng(4), []
+    for _ in range(100):
+        truth = random_pose(rng, (0.4, 0.8), (20, 60))
+        exact = placed(truth, rng=rng, noise=0.1)
+        corners = exact.shape.corners
+        slip = through(corners, corners + rng.normal(0, 0.01, (4, 2)))
+        rough = replace(
+            exact,
+            shape=replace(exact.shape, face_from_taught=slip @ exact.shape.face_from_taught),
+            alignment=replace(
+                exact.alignment, ideal_from_face=exact.alignment.ideal_from_face @ slip
+            ),
+        )
+        pose = detect(rough).pose
+        assert pose.ambiguous or degrees_off(pose, truth) < 10
+        assert abs(error_of(pose, truth)[2]) < 0.04 * truth[2, 3]
+        covered.append(covers(pose, truth))
+    assert np.mean(covered) > 0.85
 
 
 def test_size_from_depth_adds_its_error_to_the_range():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -33,7 +34,7 @@ class Lens:
         # The tangential terms change by up to 6 p r per unit of radius, and must not win.
         least = np.maximum(
             _LEAST_GROWTH * _ANGLES[1],
-            18 * np.hypot(*self._tangential) * radii[1:] * np.diff(radii),
+            18 * math.hypot(*self._tangential) * radii[1:] * np.diff(radii),
         )
         last = max(1, int(np.argmin((np.diff(bent) > least) & (_ANGLES[1:] < _WIDEST))))
         self._limit = float(radii[last] ** 2)

@@ -14,7 +14,16 @@ from ..records import Pose, Size
 from .box import object_from_face
 from .camera import Camera
 from .depth import Plane
-from .pose_fit import Evidence, Solution, cost_of_leaning, gather, moved, planar_starts, solve
+from .pose_fit import (
+    Cover,
+    Evidence,
+    Solution,
+    cost_of_leaning,
+    gather,
+    moved,
+    planar_starts,
+    solve,
+)
 
 _TOLERATED = math.radians(10)  # an orientation that may be further off is ambiguous
 _PLAUSIBLE = 3.5  # standard deviations
@@ -62,11 +71,14 @@ def estimate_pose(
     if plane is not None:
         tilted, fused = _with_tilt(evidence, plane, solutions)
         if not fused:
-            tilted, fused = _with_tilt(gather(placements, size, camera, True), plane, solutions)
+            tilted, fused = _with_tilt(
+                gather(placements, size, camera, Cover.MARKED), plane, solutions
+            )
         if fused:
             centre = object_from_face(size, placements[0].shape)[:, 2]
-            scale = _scale(fused[0], evidence.inward, centre, plane)
-            conflict = contradicts(scale, math.hypot(plane.range_error, size_error))
+            scale, slope = _scale(fused[0], evidence.inward, centre, plane)
+            own_error = math.sqrt(slope @ fused[0].covariance @ slope)
+            conflict = contradicts(scale, math.hypot(plane.range_error, size_error, own_error))
         if fused and not conflict:
             solutions = [_with_range(s, evidence.inward, centre, plane, size_error) for s in fused]
             evidence, size_error = tilted, 0.0  # that error is now part of the covariance
@@ -98,11 +110,15 @@ def _by_pixels(
     starts = planar_starts(placements[0], size, camera)
     evidence = gather(placements, size, camera)
     solutions, torn = solve(evidence, starts), False
-    if solutions and solutions[0].cost > evidence.freedom + _MISFIT:
-        rigid, evidence = solutions[0], gather(placements, size, camera, loose=True)
-        solutions = solve(evidence, starts)
-        if solutions and rigid.cost < evidence.freedom + _MISFIT + _DECISIVE:
-            torn = _angle(rigid.rotation, solutions[0].rotation) > 0.7 * _TOLERATED
+    exact = solutions[:1]
+    for cover in (Cover.CROPPED, Cover.MARKED):
+        if not solutions or solutions[0].cost < evidence.freedom + _MISFIT:
+            break
+        if cover is Cover.MARKED or not any(_straightened(each) for each in placements):
+            evidence = gather(placements, size, camera, cover)
+            solutions = solve(evidence, starts)
+            if solutions and exact[0].cost < evidence.freedom + _MISFIT + _DECISIVE:
+                torn = _angle(exact[0].rotation, solutions[0].rotation) > 0.7 * _TOLERATED
     # An error that is larger than the alignments promised shows that they promised too much.
     excess = solutions[0].cost / (evidence.freedom + 2) if solutions else 1.0
     if excess > 1:
@@ -114,6 +130,12 @@ def _by_pixels(
     return evidence, solutions, torn
 
 
+def _straightened(placement: Placement) -> bool:
+    """Whether the face was taught by four corners, and not as an upright rectangle."""
+    (_, b, _), (d, _, _), (g, h, _) = placement.shape.face_from_taught.tolist()
+    return max(abs(b), abs(d), abs(g), abs(h)) > 1e-9
+
+
 def _with_tilt(
     evidence: Evidence, plane: Plane, solutions: list[Solution]
 ) -> tuple[Evidence, list[Solution]]:
@@ -123,20 +145,22 @@ def _with_tilt(
     return evidence, fused if fused and fused[0].cost < solutions[0].cost + _DEPTH_MISFIT else []
 
 
-def _scale(solution: Solution, inward: np.ndarray, centre: np.ndarray, plane: Plane) -> float:
-    """How much further away than this solution's face the readings lie."""
+def _scale(
+    solution: Solution, inward: np.ndarray, centre: np.ndarray, plane: Plane
+) -> tuple[float, np.ndarray]:
+    """How much further away than the face the readings lie, and how a step lessens its log."""
     normal = solution.rotation @ inward
-    return abs(float(normal @ plane.point / (inward @ centre + normal @ solution.translation)))
+    distance = float(inward @ centre + normal @ solution.translation)
+    scale = abs(float(normal @ plane.point) / distance)
+    lever = solution.translation - plane.point / scale
+    return scale, np.concatenate([np.cross(normal, lever), normal]) / distance
 
 
 def _with_range(
     solution: Solution, inward: np.ndarray, centre: np.ndarray, plane: Plane, size_error: float
 ) -> Solution:
     """A Kalman update by the measured range, which sets the scale as far as the size is unsure."""
-    scale = _scale(solution, inward, centre, plane)
-    normal = solution.rotation @ inward
-    lever = solution.translation - plane.point / scale
-    slope = np.concatenate([np.cross(normal, lever), normal]) * scale / (normal @ plane.point)
+    scale, slope = _scale(solution, inward, centre, plane)
     spread = solution.covariance @ slope
     others = float(slope @ spread) + plane.range_error**2
     share = 1.0 if math.isinf(size_error) else size_error**2 / (size_error**2 + others)

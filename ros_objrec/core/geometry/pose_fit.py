@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 
 import cv2
 import numpy as np
@@ -24,9 +25,17 @@ _STEPS = 25  # two or three are usual; a small face seen head-on lies in a curve
 _CONVERGED = 0.05  # a step that promises less, in chi-square, moves a quarter of a deviation
 # A solution whose next step would still leave this much more than the best's cost is given up.
 _HOPELESS, _HOPELESS_FACTOR = 100.0, 10.0
-# How far a picture that was cropped by hand is stretched, sheared and shifted against its face.
+# How far a corner that was cropped or marked by hand is from the face's, in face coordinates.
 _CROP_ERROR = 0.015
 _HELD = 1e-3  # radians: the play of a tilt that is held fixed
+
+
+class Cover(Enum):
+    """How a picture covers its face."""
+
+    EXACT = "exactly"
+    CROPPED = "shifted, stretched or sheared"
+    MARKED = "with each corner off on its own"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +66,9 @@ class Solution:
 
 
 def gather(
-    placements: Sequence[Placement], size: Size, camera: Camera, loose: bool = False
+    placements: Sequence[Placement], size: Size, camera: Camera, cover: Cover = Cover.EXACT
 ) -> Evidence:
-    """The anchors of all faces. `loose` allows that no picture covers its face exactly."""
+    """The anchors of all faces, with the errors of their alignments and of their pictures."""
     count = len(placements)
     points, pixels = np.empty((count, 4, 3)), np.empty((count, 4, 2))
     weights = np.zeros((8 * count, 8 * count))
@@ -68,9 +77,12 @@ def gather(
         points[index] = alignment.anchors @ mapping[:, :2].T + mapping[:, 2]
         pixels[index] = transform(alignment.ideal_from_face, alignment.anchors.astype(float))
         covariance = alignment.covariance + _FINEST
-        if loose:
+        if cover is not Cover.EXACT:
             moves = jacobians(alignment.ideal_from_face, alignment.anchors).reshape(8, 2)
             shared = alignment.anchors @ alignment.anchors.T + 0.25
+            if cover is Cover.MARKED:
+                keystone = 2 * alignment.anchors.prod(axis=1)
+                shared += np.outer(keystone, keystone)
             covariance += _CROP_ERROR**2 * (moves @ moves.T) * shared.repeat(2, 0).repeat(2, 1)
         block = slice(8 * index, 8 * index + 8)
         weights[block, block] = cv2.invert(np.linalg.cholesky(covariance))[1]

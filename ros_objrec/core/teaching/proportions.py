@@ -40,7 +40,7 @@ def find_proportions(
     click = max(0.5, _CLICK_ERROR * side)
 
     def measure(offsets: np.ndarray) -> np.ndarray:
-        """For offsets in standard deviations: the log of the aspect, the width, then the misfits."""
+        """Log aspect, width and the misfits, for offsets in standard deviations."""
         corners = ideal + offsets[:8].reshape(4, 2) * click
         if camera is not None:
             rays = transform(camera.inverse, corners)
