@@ -17,6 +17,7 @@ from .tables import csv_table
 
 _CROP_SIDE = 400  # pixels; enough to read a label
 _CROP_MARGIN = 0.1  # of the outline's extent, to show what lay beside it
+_WHOLE = 2  # an object that the frame does not cut off is this much better evidence
 _BETTER = 1.1  # a later sighting must be this much better to be worth a new crop
 
 
@@ -99,6 +100,8 @@ def _consider_crop(item: Item, image: np.ndarray, index: int, found: Detection) 
     size = np.array(size_of(image))
     low, high = found.corners.min(axis=0), found.corners.max(axis=0)
     merit = found.score * float(np.prod(high.clip(0, size) - low.clip(0, size))) ** 0.5
+    if low.min() >= -0.5 and (high < size).all():
+        merit *= _WHOLE
     if merit > _BETTER * item.merit:
         margin = _CROP_MARGIN * (high - low)
         left, top = (low - margin).clip(0, size - 1).astype(int)

@@ -9,12 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ..core.learning import WEAK
 from ..core.records import Alternative, LearnReport, ObjectInfo
 from .console import plural
 from .describing import alternative_fields, object_fields
-
-WEAK_QUALITY = 0.6  # below this, an object is missed in many everyday views
-DUPLICATE_SCORE = 0.98  # the same artwork, saved again or at another size
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def closing_report(outcomes: Sequence[Outcome], total: int) -> str:
     infos = [(each.picture.name, each.info) for each in outcomes if each.info]
     pairs = [
         (
-            other.score >= DUPLICATE_SCORE,
+            other.score == 1,
             f"{each.picture.name} and {other.name} ({other.score:.2f})",
         )
         for each in outcomes
@@ -62,9 +60,7 @@ def closing_report(outcomes: Sequence[Outcome], total: int) -> str:
     sections = {
         "Refused": [f"{o.picture.name}: {o.message}" for o in outcomes if o.status == "refused"],
         "Weak; teach a sharper picture, or add a view": [
-            f"{file}: quality {info.quality:.2f}"
-            for file, info in infos
-            if info.quality < WEAK_QUALITY
+            f"{file}: quality {info.quality:.2f}" for file, info in infos if info.quality < WEAK
         ],
         "Duplicates; forget one of each pair": [text for same, text in pairs if same],
         "Look-alikes; told apart only where their differences show": [
