@@ -1,13 +1,13 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS' shared-memory segment of 512 kB is smaller than one frame, so frames are lost or
-     sent again. Start the camera driver with FASTRTPS_DEFAULT_PROFILES_FILE set to this file. -->
+     sent again. Start the camera driver with FASTDDS_DEFAULT_PROFILES_FILE set to this file
+     (FASTRTPS_DEFAULT_PROFILES_FILE before Kilted). -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
       <segment_size>67108864</segment_size>
-      <maxMessageSize>8388608</maxMessageSize>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>udp</transport_id>

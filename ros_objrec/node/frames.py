@@ -76,7 +76,7 @@ class FrameSource:
 
     async def next_frame(self) -> Frame:
         """A frame that is newer than this call, even while the node is paused."""
-        request = _Request(Future(), self._now(), time.monotonic())
+        request = _Request(Future(executor=self._node.executor), self._now(), time.monotonic())
         self._requests.append(request)
         self.follow()
         return await request.future

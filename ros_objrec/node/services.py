@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 import cv2
-import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
@@ -66,16 +65,13 @@ class Services:
     async def _learn(self, request: Learn.Request, reply: Learn.Response) -> None:
         name = check_name(request.name)
         frame = await self._frame(request, self._librarian)
-        corners = np.array(request.corners)
         learn = partial(
             self._recognizer.learn,
             name,
             frame.pixels,
             width=request.width or None,
             thickness=request.thickness or None,
-            corners=(corners.reshape(4, 2) if corners.size == 8 else corners)
-            if corners.size
-            else None,
+            corners=list(request.corners) or None,
             margins=request.margins or None,
             replace=request.replace,
             add_view=request.add_view,
@@ -159,7 +155,8 @@ class Services:
         return reply
 
     async def _run(self, worker: futures.Executor, job: Callable[[], T]) -> T:
-        done, executor = Future(), self._node.executor
+        executor = self._node.executor
+        done = Future(executor=executor)
 
         def finish(_: futures.Future) -> None:
             done.set_result(None)

@@ -1,7 +1,8 @@
 # Functions that make and enter the private environments. The scripts beside this folder source it.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-envs=${OBJREC_ENVS:-$root/.envs}
+# Not in the checkout: CMake refuses to export NumPy's headers from within a source folder.
+envs=${OBJREC_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/ros_objrec}
 mkdir -p "$envs"
 
 say() { echo "ros_objrec: $*" >&2; }
@@ -63,11 +64,11 @@ use_venv() {
   export PATH=$envs/$name/bin:$PATH
 }
 
-# build_into SPACE PACKAGE_FOLDER...
+# build_into SPACE COLCON_ARGUMENT...
 build_into() {
   local space=$1; shift
-  say "building ${*##*/} into $space (a minute or two the first time)"
-  logged "$space.log" colcon --log-base /dev/null build --paths "$@" --symlink-install \
+  say "building into $space (about a minute the first time)"
+  logged "$space.log" colcon --log-base /dev/null build "$@" \
     --build-base "$space/build" --install-base "$space/install" \
     --cmake-force-configure --cmake-args "-DPython3_EXECUTABLE=$(command -v python3)"
 }
@@ -77,14 +78,14 @@ enter() { set +u; source "$1/install/local_setup.bash"; set -u; }
 build_stand_ins() {
   # The wheels name include folders of the machine that built them, which CMake refuses.
   sed -i -E 's#/opt/python/[^;"]*##g' "$1"/share/*/cmake/*rosidl_generator_pyExport.cmake
-  build_into "$1/stand_ins" "$root"/scripts/stand_ins/*_msgs
+  rm -rf "$1/stand_ins"
+  build_into "$1/stand_ins" --paths "$root"/scripts/stand_ins/*_msgs
 }
 
 use_wheels() {
   local venv=$envs/$1 version='3.1[0-4]' tool missing=()
   [[ $(uname -sm) == "Linux x86_64" ]] ||
     fail "the ROS wheels are for Linux on x86-64; install ROS 2 and source its setup.bash"
-  [[ $root$envs != *[[:space:]]* ]] || fail "ROS cannot build in a path with spaces; move $root"
   for tool in cmake g++ make; do command -v $tool >/dev/null || missing+=("$tool"); done
   ((${#missing[@]} == 0)) || install_system "${missing[@]}"
   [[ $1 != jazzy ]] || version=3.12
@@ -119,12 +120,13 @@ use_ros() {
   else
     fail "OBJREC_ROS is '$OBJREC_ROS'; give kilted or jazzy"
   fi
+  space+=-$(cksum <<<"$root" | cut -d' ' -f1)  # checkouts share all but their own build
   # Installed files are links, so only a new file or a changed interface needs a build.
   once "$space.stamp" "$(
     cd "$root"
     cat CMakeLists.txt package.xml msg/* srv/*
     find ros_objrec config launch -type f -not -name '*.pyc' | sort
-  )" build_into "$space" "$root"
+  )" build_into "$space" --paths "$root" --symlink-install
   enter "$space"
   export PATH=$space/install/ros_objrec/lib/ros_objrec:$PATH
 }

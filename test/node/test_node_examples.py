@@ -1,0 +1,87 @@
+"""The demo, and the examples of docs/recipes.md and docs/ros.md, each as its own process."""
+
+import math
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from bench import colour, millimetres, xyz
+from geometry_msgs.msg import Twist
+
+from demo.rig import raw
+from demo.scene import Card, photo_path, render
+from ros_objrec.srv import Learn, List
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@contextmanager
+def example(bench, name, *arguments):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    command += ["--ros-args", "-r", f"__ns:={bench.namespace}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_demo(tmp_path):
+    command = [sys.executable, "-m", "demo", tmp_path / "demo.png"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=180)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("mm from the truth") == 12
+    assert cv2.imread(str(tmp_path / "demo.png")).shape == (600, 960, 3)
+
+
+def test_picking_a_box(bench):
+    box = Card("cameraman", 0.19, (0.05, 0.03, 0.5), (-0.4, 0.3, 0.2))
+    bench.start("-p", "enabled:=false")
+    path = str(photo_path("cameraman"))
+    assert bench.call(Learn, name="cereal", image_path=path, width=0.19, thickness=0.06).success
+    with example(bench, "pick_box.py", "cereal") as picker:
+        for _ in range(600):
+            bench.camera.send(colour(box), millimetres(box))
+            if bench.wait(lambda: picker.poll() is not None, 0.05):
+                break
+        assert picker.poll() == 0
+        printed = {key: rest for key, *rest in map(str.split, picker.stdout)}
+    for key, distance in (("grasp", 0), ("approach", 0.1)):
+        expected = box.camera_from_object @ [0, 0, distance, 1]
+        assert np.array(printed[key], float) == pytest.approx(expected[:3], abs=0.003)
+
+
+def test_docking_to_a_poster(bench):
+    """The base starts 1.3 m from the wall and 0.3 m aside; each command moves it one step."""
+    bench.start("-p", "target:=astronaut")
+    commands = bench.listen(Twist, "cmd_vel")
+    ahead, left, heading, step = -1.3, 0.3, 0.0, 0.2
+    with example(bench, "dock_to_poster.py") as driver:
+        for _ in range(200):
+            if driver.poll() is not None:
+                break
+            cos, sin = math.cos(heading), math.sin(heading)
+            position = (left * cos - ahead * sin, 0.0, -ahead * cos - left * sin)
+            poster = Card("astronaut", 0.24, position, (0.0, -heading, 0.0))
+            commands.clear()
+            bench.camera.send(raw(render([poster])[0]))
+            if bench.wait(lambda: commands, 0.3):
+                speed, heading = commands[0].linear.x, heading + step * commands[0].angular.z
+                ahead += step * speed * math.cos(heading)
+                left += step * speed * math.sin(heading)
+                last = commands[0]
+        assert driver.poll() == 0
+    assert not xyz(last.linear).any()
+    assert ahead == pytest.approx(-0.5, abs=0.04) and abs(left) < 0.07
+
+
+def test_teaching_with_cv_bridge(bridge, bench):
+    bench.start()
+    bench.call(List)
+    with example(bench, "teach_with_cv_bridge.py", "man", photo_path("cameraman"), "0.3") as client:
+        assert client.wait(60) == 0
+    assert "man" in bench.call(List).names
