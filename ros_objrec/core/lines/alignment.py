@@ -93,10 +93,14 @@ def align(
     model: LineModel,
     homography: np.ndarray,
     reach: float,
+    trusted: np.ndarray,
     hidden: np.ndarray | None = None,
 ) -> Fit | None:
-    """One round: look for each edge within `reach` pixels, and fit to those that agree."""
-    light, tolerance = _estimate_light(frame, model, homography)
+    """One round: look for each edge within `reach` pixels, and fit to those that agree.
+
+    `trusted` marks the edge points that the last round found, and `hidden` those to leave out.
+    """
+    light, tolerance = _estimate_light(frame, model, homography, trusted)
     if light.gain.mean() < 0.04:
         return None
     tangent = 1e-3 * perpendicular(model.edge_normals)
@@ -137,18 +141,28 @@ def align(
     return Fit(homography, light, tolerance, resolved, in_frame, residuals, rows, moved)
 
 
-def _estimate_light(frame: Frame, model: LineModel, homography: np.ndarray) -> tuple[Light, float]:
-    seen, places = frame.sample(transform(homography, model.probe_points)[None])
-    seen, taught = seen[0], frame.adopt(model.probe_colours)
-    ratios = np.sort((seen.sum(1) + 1) / (taught.sum(1) + 1))
-    gain = float(ratios[len(ratios) // 2])  # a start that occluders do not sway
-    predicted, shown = gain * taught, frame.shows(places[0])
+def _estimate_light(
+    frame: Frame, model: LineModel, homography: np.ndarray, trusted: np.ndarray
+) -> tuple[Light, float]:
+    """From the flat areas, and most of all from beside the edges that are known to be in view."""
+    inner = trusted & ~model.edge_on_rim & (model.edge_clearance * size_of(homography) > 6)
+    step = np.minimum(model.edge_clearance[inner, None] / 2, 0.03) * model.edge_normals[inner]
+    middle = model.edge_points[inner]
+    points = np.vstack([model.probe_points, middle - step, middle + step])
+    taught = np.vstack([model.probe_colours, *model.edge_colours[:, inner]])
+    weights = np.repeat([0.5, 1], [len(model.probe_points), 2 * len(step)])
+    seen, places = frame.sample(transform(homography, points)[None])
+    seen, taught = seen[0], frame.adopt(taught)
+    weights = (weights * frame.shows(places[0])).astype(np.float32)
     palette = frame.adopt(model.palette)
     contrast = max(float(np.ptp(palette, axis=0).mean()), 0.7 * float(palette.max()), 40)
-    for slack in (0.3, 0.15, 0.1):
-        misfit = squared_distance(seen, predicted) / (slack * gain * contrast + 2) ** 2
-        light = fit_light(taught.T, seen.T, (shown / (1 + misfit) ** 2).astype(np.float32))
-        predicted = light(taught)
+    light = fit_light(taught.T, seen.T, weights)
+    for slack in (0.25, 0.15):
+        misfit = (
+            squared_distance(seen, light(taught))
+            / (slack * abs(light.gain.mean()) * contrast + 2) ** 2
+        )
+        light = fit_light(taught.T, seen.T, weights / (1 + misfit) ** 2)
     return light, 0.17 * float(light.gain.mean()) * contrast + 4
 
 

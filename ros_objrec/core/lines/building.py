@@ -25,11 +25,14 @@ MAX_COLOURS = 8
 SAME_COLOUR = 22.0  # grey levels
 MIN_PALETTE_SHARE = 0.9  # of the flat pixels; photographs have more colours than a palette holds
 MAX_EDGE_LENGTH = 11.0  # of inner edges, in object sizes; more is texture
+MAX_CROWDED_LENGTH = 1.8  # of inner edges that have another close by, as in print and foliage
+CROWDED = 7.0  # pixels
 MIN_CONTRAST = 14.0  # grey levels; weaker edges come and go with the light
 MIN_STROKES = 6  # any four lines fit any other four, and five nearly so
 EDGE_POINTS = 128
 PROBES = 40
 MAX_CHAINS = 64
+MAX_REGIONS = 6
 
 
 def build_line_model(view: View) -> LineModel | None:
@@ -45,6 +48,11 @@ def build_line_model(view: View) -> LineModel | None:
         return None
     extraction = extract_lines(edges)
     colours, room = _sides(canvas, edges)
+    crowded = ~edges.on_rim & (room <= CROWDED)
+    if len(palette) <= 4:  # ruled lines on a face of few colours are no texture
+        crowded &= extraction.owner < 0
+    if crowded.sum() > MAX_CROWDED_LENGTH * SIZE:
+        return None
     chosen, strokes = _edge_points(edges, extraction, colours)
     points, normals = canvas.to_face(edges.points)[chosen], edges.normals[chosen]
     if len(set(strokes)) < MIN_STROKES or not is_determined(points, normals):
@@ -61,7 +69,7 @@ def build_line_model(view: View) -> LineModel | None:
     lines = segments.lines @ np.linalg.inv(canvas.face_from_canvas) / SIZE
     chain_codes, chain_lines = _chains(segments, crossings, unsigned)
     well_lined = invariants.chosen >= 8 and (extraction.owner >= 0).mean() > 0.85
-    regions = find_regions(edges.image, 0 if well_lined else 4)
+    regions = find_regions(edges.image, 0 if well_lined else MAX_REGIONS)
     if not (invariants.chosen or len(chain_codes) or len(regions.from_unit)):
         return None
 

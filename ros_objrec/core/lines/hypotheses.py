@@ -39,6 +39,9 @@ class Index:
     region_bases: np.ndarray
     region_signatures: np.ndarray  # N x TURNS x TURNS: at every turn
     region_models: np.ndarray
+    pair_regions: np.ndarray  # Nx2
+    pair_offsets: np.ndarray
+    pair_ratios: np.ndarray
 
 
 @lru_cache(maxsize=2)
@@ -68,6 +71,7 @@ def index_of(models: tuple[LineModel, ...]) -> Index:
         joined("region_bases"),
         joined("region_signatures")[:, turned],
         owners("region_bases"),
+        *_region_pairs(models),
     )
 
 
@@ -137,22 +141,48 @@ def from_chains(index: Index, segments: Segments, chains: Chains) -> Hypotheses:
 
 
 def from_regions(index: Index, regions: Regions) -> Hypotheses:
-    """Pair regions of like shape, at each turn that fits about as well as the best."""
+    """Match regions of like shape. The turn comes from a neighbour, or else from the shape."""
     taught, seen = index.region_signatures, regions.signatures
     squared = (taught**2).sum(2)[..., None] + (seen**2).sum(1) - 2 * taught @ seen.T
-    errors = np.sqrt(np.maximum(squared, 0) / TURNS)
-    fitting = errors < np.minimum(SAME_SHAPE, errors.min(1, keepdims=True) + 0.025)
-    found, region, turn = (a[:MAX_REGION_MATCHES] for a in np.nonzero(fitting.transpose(2, 0, 1)))
-    cosine, sine, rotations = (
-        np.cos(ANGLES[turn]),
-        np.sin(ANGLES[turn]),
-        np.zeros((len(turn), 3, 3)),
+    errors = np.sqrt(np.maximum(squared, 0) / TURNS).transpose(2, 0, 1)  # seen, taught, turn
+    alike = errors.min(2) < SAME_SHAPE
+
+    offsets, ratios = regions.pairs()
+    found, pair = np.nonzero(alike[:, index.pair_regions[:, 0]])
+    turns = offsets[found] / index.pair_offsets[pair, None]
+    misfit = (
+        np.abs(np.abs(turns) - 1) / 0.2
+        + np.abs(ratios[found] - index.pair_ratios[pair, None]) / 0.8
     )
-    rotations[:, :2, :2] = np.stack([cosine, -sine, sine, cosine], 1).reshape(-1, 2, 2)
-    rotations[:, 2, 2] = 1
-    return index.region_models[region], regions.from_unit[found] @ rotations @ index.region_bases[
-        region
-    ]
+    row, neighbour = np.nonzero((misfit < 1) & alike[:, index.pair_regions[pair, 1]].T)
+    best = np.argsort(misfit[row, neighbour], kind="stable")[: MAX_REGION_MATCHES // 2]
+    row, neighbour = row[best], neighbour[best]
+    paired = found[row], index.pair_regions[pair[row], 0], turns[row, neighbour]
+
+    found, region, turn = np.nonzero(
+        errors < np.minimum(SAME_SHAPE, errors.min(2, keepdims=True) + 0.025)
+    )
+    alone = found, region, np.exp(1j * ANGLES[turn])
+    found, region, turn = (np.append(*both)[:MAX_REGION_MATCHES] for both in zip(paired, alone))
+    maps = np.zeros((len(turn), 9))
+    maps[:, [0, 1, 3, 4]], maps[:, 8] = (
+        np.stack([turn.real, -turn.imag, turn.imag, turn.real], 1),
+        1,
+    )
+    maps = regions.from_unit[found] @ maps.reshape(-1, 3, 3) @ index.region_bases[region]
+    return index.region_models[region], maps
+
+
+def _region_pairs(models: tuple[LineModel, ...]) -> tuple[np.ndarray, ...]:
+    rows, start = [], 0
+    for model in models:
+        offsets, ratios = Regions(
+            np.linalg.inv(model.region_bases), model.region_signatures
+        ).pairs()
+        apart = np.abs(offsets) > 2  # beyond the first one's outline, so that the turn is sure
+        rows.append((np.argwhere(apart) + start, offsets[apart], ratios[apart]))
+        start += len(offsets)
+    return tuple(np.concatenate(column) for column in zip(*rows))
 
 
 def concatenate(parts: Sequence[Hypotheses]) -> Hypotheses:

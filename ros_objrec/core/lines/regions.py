@@ -23,6 +23,13 @@ class Regions:
     from_unit: np.ndarray  # Nx3x3 affine maps from the whitened shapes
     signatures: np.ndarray  # NxTURNS: how far the whitened shape reaches in each direction
 
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """NxN: where the second region lies in the first one's whitened plane, as a complex number;
+        and the logarithm of their ratio of areas. Length and ratio are affine invariants."""
+        offsets = np.linalg.inv(self.from_unit)[:, :2] @ self.from_unit[:, :, 2].T
+        areas = np.log(np.abs(np.linalg.det(self.from_unit)))
+        return offsets[:, 0] + 1j * offsets[:, 1], areas - areas[:, None]
+
     def undistorted(self, camera: Camera | None, shrink: int) -> Regions:
         """The regions of a shrunk frame in ideal pixels over `shrink`, to first order."""
         if camera is None or not camera.distorts or not len(self.from_unit):

@@ -12,8 +12,9 @@ from .hypotheses import Hypotheses
 from .light import GREY, fit_light
 from .model import LineModel
 
-# Pairs of samples astride an edge, and the number of hypotheses that get that many.
-STAGES = ((8, 1500), (32, 160))
+GLANCE, LOOK = 8, 32  # pairs of samples astride an edge, in the first pass and in the second
+MAX_GLANCED_AT, MAX_LOOKED_AT = 1500, 160
+UNQUESTIONED = 32  # the first hypotheses come from cross ratios, which are seldom wrong
 REACH = 0.035  # from the edge to each sample, in object sizes: the error that a hypothesis may have
 MIN_CONTRAST = 10.0  # grey levels
 
@@ -52,14 +53,18 @@ def screen(
     with np.errstate(all="ignore"):
         homographies = homographies / homographies[:, 2:, 2:]
         keep = np.flatnonzero(is_plausible(homographies, grey.image.shape))
-    scores = np.ones(len(keep))
-    for pairs, limit in STAGES:
-        keep, scores = keep[:limit], scores[:limit]
-        if len(keep) > (0 if limit == STAGES[-1][1] else STAGES[-1][1]):
-            scores = _scores(grey, _sketches(models, pairs), numbers[keep], homographies[keep])
-            order = np.argsort(-scores, kind="stable")
-            keep, scores = keep[order], scores[order]
-    return numbers[keep], homographies[keep], scores
+    if len(keep) > MAX_LOOKED_AT:
+        rest = keep[UNQUESTIONED:MAX_GLANCED_AT]
+        glance = _scores(grey, _sketches(models, GLANCE), numbers[rest], homographies[rest])
+        keep = np.append(keep[:UNQUESTIONED], rest[np.argsort(-glance, kind="stable")])[
+            :MAX_LOOKED_AT
+        ]
+    numbers, homographies = numbers[keep], homographies[keep]
+    scores = (
+        _scores(grey, _sketches(models, LOOK), numbers, homographies) if len(keep) else np.empty(0)
+    )
+    order = np.argsort(-scores, kind="stable")
+    return numbers[order], homographies[order], scores[order]
 
 
 def _scores(
@@ -70,7 +75,7 @@ def _scores(
     levels, inside = sketches.levels[numbers], sketches.inside[numbers]
 
     weights, pairs = inside, levels.shape[1] * 2 // 5
-    for _ in range(2):
+    for _ in range(2 if pairs == GLANCE else 4):
         light = fit_light(levels, seen, weights)
         contrast = light.gain * sketches.contrast[numbers]
         misfit = (seen - light.gain * levels - light.offset) / (0.15 * np.maximum(contrast, 20))

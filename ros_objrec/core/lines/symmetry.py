@@ -5,14 +5,13 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ..geometry.homography import transform
 from .alignment import Frame
 from .canvas import SIZE, Canvas
 from .light import GREY
 from .model import LineModel
 from .verification import verify
 
-MAX_ORDER = 12
+ORDERS = (30, 20, 15, 12, 10, 8, 7, 6, 5, 4, 3, 2)  # tried; those between are within reach
 AS_GOOD = 0.85  # of the score that the picture gets unturned
 REACH = 0.06  # object sizes; a picture is seldom cropped quite evenly
 
@@ -40,13 +39,14 @@ def find_symmetries(model: LineModel, canvas: Canvas) -> np.ndarray | None:
         found = verify(frame, model, start, REACH * SIZE)
         if found is None or found.score < AS_GOOD * unturned.score:
             return None
-        before, after = (transform(h, model.edge_points) for h in (start, found.ideal_from_face))
-        slid = (
-            np.hypot(*(after - before).T).mean()
-            > min(2 * REACH, 0.8 * min(share, 1 - share)) * SIZE
-        )
-        return None if slid else canvas.face_from_canvas @ found.ideal_from_face
+        return canvas.face_from_canvas @ found.ideal_from_face
 
-    order = next((n for n in range(MAX_ORDER, 1, -1) if turned(1 / n) is not None), 1)
-    turns = [turned(step / order) for step in range(1, order)]
-    return np.reshape([turn for turn in turns if turn is not None], (-1, 3, 3))
+    for guess in ORDERS:
+        turn = turned(1 / guess)
+        # Alignment slides to the nearest turn that fits, which may be none at all.
+        angle = 0 if turn is None else np.abs(np.angle(np.linalg.eigvals(turn))).max()
+        if angle > np.pi / ORDERS[0]:
+            order = round(2 * np.pi / angle)
+            turns = [turned(step / order) for step in range(1, order)]
+            return np.reshape([turn for turn in turns if turn is not None], (-1, 3, 3))
+    return np.empty((0, 3, 3))

@@ -16,7 +16,7 @@ from .model import LineModel
 
 FINE_REACH = 3.0  # pixels
 MAX_ROUNDS = 6
-MIN_EDGE_SHARE = 0.45
+MIN_EDGE_SHARE = 0.35
 MIN_FLAT_SHARE = 0.55
 ENOUGH_STROKES = 8  # twice what a homography can fit to anything; simpler models must show all
 MAX_STAIN = 0.025  # share of the flat area that may disagree without an occluder to explain it
@@ -40,8 +40,9 @@ def verify(
     frame: Frame, model: LineModel, homography: np.ndarray, reach: float
 ) -> Alignment | None:
     """Align from a place up to `reach` pixels off, and accept only what the frame confirms."""
+    close = np.ones(len(model.edge_points), bool)
     for round_number in range(MAX_ROUNDS):
-        fit = align(frame, model, homography, reach)
+        fit = align(frame, model, homography, reach, close)
         if fit is None:
             return None
         homography, size = fit.ideal_from_face, size_of(fit.ideal_from_face)
@@ -50,12 +51,14 @@ def verify(
         if close.sum() < MIN_EDGE_SHARE * min(0.7 + 0.15 * round_number, 1) * fit.resolved.sum():
             return None
         fine = max(FINE_REACH, 2 * slack)
-        if reach <= fine and fit.moved < 1:
+        if round_number and reach <= fine and fit.moved < 1:
             break
         reach = max(fine, min(reach, fit.moved))
     surface = _inspect_surface(frame, model, fit)
     if surface is not None and (surface.covered & np.isfinite(fit.residuals)).any():
-        fit = align(frame, model, homography, fine, surface.covered)  # without the occluder's edges
+        fit = align(
+            frame, model, homography, fine, close, surface.covered
+        )  # without the occluder's edges
     if surface is None or fit is None:
         return None
     homography, found = fit.ideal_from_face, np.abs(fit.residuals) < slack
@@ -104,20 +107,19 @@ def _edges_agree(
     """Whether enough edges are seen, and none is missing where it should be in plain view."""
     strokes, inner = model.edge_strokes, ~model.edge_on_rim
     lengths = np.bincount(strokes, fit.resolved)
-    seen = np.bincount(strokes, found) >= np.maximum(0.35 * lengths, 2)
+    seen = np.bincount(strokes, found) >= np.maximum(0.2 * lengths, 2)
     if found.sum() < MIN_EDGE_SHARE * lengths.sum() or seen.sum() < min(
         ENOUGH_STROKES, len(lengths)
     ):
         return False
     in_view = fit.resolved & fit.in_frame & ~shadowed
     bold = squared_distance(*fit.light(frame.adopt(model.edge_colours))) > fit.tolerance**2
-    missing = in_view & ~found
-    if (np.bincount(strokes, missing & bold) >= np.maximum(0.6 * lengths, 3)).any():
-        return False
     # The rim may fade into the background, so it is missed only where little else is known.
     well_known = (seen & (np.bincount(strokes, inner) > 0)).sum() >= ENOUGH_STROKES - 2
-    needed = bold if well_known else bold | ~inner
-    return bool((missing & needed).sum() <= MAX_MISSING * (in_view & needed).sum())
+    needed = in_view & (bold if well_known else bold | ~inner)
+    missing = np.bincount(strokes, needed & ~found)
+    gone = missing >= np.maximum(np.where(np.bincount(strokes, inner), 0.6, 0.75) * lengths, 3)
+    return not gone.any() and missing.sum() <= MAX_MISSING * needed.sum()
 
 
 def _inspect_surface(frame: Frame, model: LineModel, fit: Fit) -> Surface | None:
@@ -161,7 +163,7 @@ def _paint_occluders(
     """An occluder has colours that the object lacks, and reaches in from the rim or is glare."""
     count, labels = cv2.connectedComponents(cv2.dilate(wrong.astype(np.uint8), DISC, iterations=2))
     # A shifted edge leaves a thin line of mixed colours, which is no occluder.
-    solid = cv2.erode(foreign.astype(np.uint8), DISC) > 0
+    solid = cv2.erode(cv2.dilate(foreign.astype(np.uint8), DISC), DISC, iterations=2) > 0
     area, strange, thick, entering = (
         np.bincount(labels[mask], minlength=count)
         for mask in (wrong, foreign, solid, wrong & entrance)
