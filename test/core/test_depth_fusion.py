@@ -100,6 +100,15 @@ def test_bad_depth_changes_nothing(kind):
     assert unsized.size is None
 
 
+@pytest.mark.parametrize("tilt", [0, 30])
+@pytest.mark.parametrize("distance", [0.5, 1.0])
+def test_depth_from_before_a_turn_barely_moves_a_clear_pose(tilt, distance):
+    truth = posed(distance, tilt)
+    for stale in range(2, 26, 2):
+        pose = detect(placed(truth, noise=0.2), depth_of(posed(distance, tilt + stale))).pose
+        assert degrees_off(pose, truth) < 1.5
+
+
 @pytest.mark.parametrize(("size", "name"), [(FLAT, "small"), (LARGE, "large")])
 def test_depth_tells_two_sizes_of_one_artwork_apart(size, name):
     placement = replace(

@@ -26,6 +26,7 @@ from .pose_fit import (
 )
 
 _TOLERATED = math.radians(10)  # an orientation that may be further off is ambiguous
+_TORN = math.radians(7)  # so is one on which two plausible explanations differ this much
 _PLAUSIBLE = 3.5  # standard deviations
 _FIRM = math.radians(0.6)  # a standard deviation that is too small to hide such an error
 # Differences of chi-square. Noise favours the wrong solution by _DECISIVE at most once in 30,000.
@@ -70,16 +71,18 @@ def estimate_pose(
     scale, conflict = None, False
     if plane is not None:
         tilted, fused = _with_tilt(evidence, plane, solutions)
-        if not fused:
-            tilted, fused = _with_tilt(
-                gather(placements, size, camera, Cover.MARKED), plane, solutions
-            )
+        overruled = not fused
+        if overruled:  # the picture's shape may be what is wrong
+            rough = math.isinf(size_error) or _straightened(placements[0])
+            loose = gather(placements, size, camera, Cover.MARKED if rough else Cover.CROPPED)
+            tilted, fused = _with_tilt(loose, plane, solutions)
         if fused:
             centre = object_from_face(size, placements[0].shape)[:, 2]
             scale, slope = _scale(fused[0], evidence.inward, centre, plane)
             own_error = math.sqrt(slope @ fused[0].covariance @ slope)
             conflict = contradicts(scale, math.hypot(plane.range_error, size_error, own_error))
         if fused and not conflict:
+            torn = overruled and _angle(fused[0].rotation, solutions[0].rotation) > _TORN
             solutions = [_with_range(s, evidence.inward, centre, plane, size_error) for s in fused]
             evidence, size_error = tilted, 0.0  # that error is now part of the covariance
     if math.isinf(size_error):
@@ -90,7 +93,7 @@ def estimate_pose(
     covariance = _widened(solution, size_error, widest, math.hypot(*evidence.points.mean(axis=0)))
     ambiguous = (
         doubt
-        or (torn and evidence.tilt_weights is None)
+        or torn
         or all(placement.symmetric for placement in placements)
         or _PLAUSIBLE**2 * widest > _TOLERATED**2
         or (widest > _FIRM**2 and _could_lean(evidence, solution))
@@ -118,7 +121,7 @@ def _by_pixels(
             evidence = gather(placements, size, camera, cover)
             solutions = solve(evidence, starts)
             if solutions and exact[0].cost < evidence.freedom + _MISFIT + _DECISIVE:
-                torn = _angle(exact[0].rotation, solutions[0].rotation) > 0.7 * _TOLERATED
+                torn = _angle(exact[0].rotation, solutions[0].rotation) > _TORN
     # An error that is larger than the alignments promised shows that they promised too much.
     excess = solutions[0].cost / (evidence.freedom + 2) if solutions else 1.0
     if excess > 1:
