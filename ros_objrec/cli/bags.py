@@ -121,7 +121,7 @@ def _frames(
             last[key] = camera_from_message(info, rectified, size)
         return last[key]
 
-    for index, (stamp, message, info, depth) in enumerate(_gathered(bag, topics)):
+    def decoded(index: int, stamp: float, message: Any, info: Any, depth: Any) -> Frame:
         image, camera, metres, problems = None, None, None, []
         try:
             if message is None:
@@ -131,7 +131,15 @@ def _frames(
             metres = None if depth is None else aligned(decode_depth(depth), image)
         except ObjrecError as error:
             problems.append(f"{bag.path}: {error}")
-        yield Frame(bag.path, index, stamp, image, camera, metres, tuple(problems))
+        return Frame(bag.path, index, stamp, image, camera, metres, tuple(problems))
+
+    count, stamp = 0, 0.0
+    try:
+        for stamp, *messages in _gathered(bag, topics):
+            yield decoded(count, stamp, *messages)
+            count += 1
+    except ObjrecError as error:  # damage part of the way through must not cost the counts so far
+        yield Frame(bag.path, count, stamp, None, problems=(f"After {count} frames: {error}",))
 
 
 def _gathered(bag: Bag, topics: Topics) -> Iterator[tuple[float, Any, Any, Any]]:
@@ -148,13 +156,19 @@ def _gathered(bag: Bag, topics: Topics) -> Iterator[tuple[float, Any, Any, Any]]
         gap, depth = min(gaps, key=lambda pair: pair[0], default=(0, None))
         return frame.stamp, frame.message, info, depth if gap <= _MAX_DEPTH_GAP else None
 
-    for topic, stamp, message in bag.messages(*topics):
-        if topic == topics.image:
-            held.append(_Held(stamp, message, in_force))
-            if len(held) > _HOLD_FRAMES:
-                yield release()
-        elif message is not None:
-            (infos if topic == topics.info else depths).append((stamp, message))
-            in_force = message if topic == topics.info else in_force
+    damage = None
+    try:
+        for topic, stamp, message in bag.messages(*topics):
+            if topic == topics.image:
+                held.append(_Held(stamp, message, in_force))
+                if len(held) > _HOLD_FRAMES:
+                    yield release()
+            elif message is not None:
+                (infos if topic == topics.info else depths).append((stamp, message))
+                in_force = message if topic == topics.info else in_force
+    except ObjrecError as error:
+        damage = error
     while held:
         yield release()
+    if damage:
+        raise damage

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterable
 from enum import IntEnum
@@ -40,6 +41,13 @@ def say(text: str, *, err: bool = False) -> None:
         click.echo(text, err=err)
 
 
+def in_options(message: str) -> str:
+    """The core's advice, with its arguments spelt as this command's options."""
+    message = re.sub(r'margins="(trim|keep)"', r"--margins \1", message)
+    message = re.sub(r"\b([Uu]se|with|or) (replace|keep)\b(?=[,.]| to | on )", r"\1 --\2", message)
+    return re.sub(r"(?<= )add_view\b", "--add-view", message)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
@@ -55,7 +63,7 @@ class Problems:
     def add(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            say(f"Warning: {message}", err=True)
+            say(f"Warning: {in_options(message)}", err=True)
 
     def exit_if_any(self) -> None:
         if self._said:

@@ -17,6 +17,7 @@ from .tables import csv_table
 
 _CROP_SIDE = 400  # pixels; enough to read a label
 _CROP_MARGIN = 0.1  # of the outline's extent, to show what lay beside it
+_FEW_FRAMES = 3  # a track needs two frames to have a speed, by which it is found again
 _WHOLE = 2  # an object that the frame does not cut off is this much better evidence
 _BETTER = 1.1  # a later sighting must be this much better to be worth a new crop
 
@@ -67,6 +68,10 @@ class Tally:
 
     def counts(self) -> Counter[str]:
         return Counter(item.name for item in self.items)
+
+    def glimpsed(self) -> list[int]:
+        """The ids of tracks so short that they may be the start of another."""
+        return [number for number, item in self._tracks.items() if item.frames < _FEW_FRAMES]
 
     def write(self, folder: Path, names: Sequence[str]) -> None:
         """counts.csv has every name that was looked for; items.csv has each item and its crop."""

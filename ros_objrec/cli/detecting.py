@@ -181,5 +181,7 @@ def _summarise(job: DetectJob, tally: Tally, frames: int) -> None:
         if counts and not job.as_json:
             say("\n" + table([("count", "name"), *((str(counts[n]), n) for n in sorted(counts))]))
         say(f"Found {plural(len(tally.items), 'item')} in {frames} frames.", err=True)
+        if job.counts and (ids := ", ".join(map(str, tally.glimpsed()))):
+            say(f"These tracks were only glimpsed, and may count twice: {ids}.", err=True)
     if not counts and not job.why:
         say("Nothing was found; --why says which stage rejected the best candidate.", err=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Literal
 
 from ..core.learning import WEAK
 from ..core.records import Alternative, LearnReport, ObjectInfo
-from .console import plural
+from .console import in_options, plural
 from .describing import alternative_fields, object_fields
 
 
@@ -48,17 +49,14 @@ class Outcome:
 def closing_report(outcomes: Sequence[Outcome], total: int) -> str:
     """The pictures that need a look, by kind, and then the totals."""
     infos = [(each.picture.name, each.info) for each in outcomes if each.info]
+    alike = [(each.picture.name, *other) for each in outcomes for other in each.look_alikes]
     pairs = [
-        (
-            other.score == 1,
-            f"{each.picture.name} and {other.name} ({other.score:.2f})",
-        )
-        for each in outcomes
-        for other in each.look_alikes
+        (score == 1, f"{file} and {name} ({score:.2f})")
+        for file, name, score in sorted(alike, key=lambda pair: -pair[2])
     ]
     unsized = [file for file, info in infos if info.size is None]
     sections = {
-        "Refused": [f"{o.picture.name}: {o.message}" for o in outcomes if o.status == "refused"],
+        "Refused": _refusals(outcomes),
         "Weak; teach a sharper picture, or add a view": [
             f"{file}: quality {info.quality:.2f}" for file, info in infos if info.quality < WEAK
         ],
@@ -82,3 +80,18 @@ def closing_report(outcomes: Sequence[Outcome], total: int) -> str:
         f"{count['refused']} refused."
     )
     return "\n".join([*lines, totals + f" Run it again for the other {left}." * bool(left)])
+
+
+def _refusals(outcomes: Sequence[Outcome]) -> list[str]:
+    """Each cause once: a shop's pictures tend to share theirs, up to the numbers."""
+    by_cause: dict[str, list[Outcome]] = {}
+    for each in outcomes:
+        if each.status == "refused":
+            bare = each.message.replace(str(each.picture), "").replace(repr(each.name), "")
+            by_cause.setdefault(re.sub(r"[-.\d]+", "", bare), []).append(each)
+    lines = []
+    for first, *others in by_cause.values():
+        lines.append(f"{first.picture.name}: {in_options(first.message)}")
+        if others:
+            lines.append("  Likewise: " + ", ".join(each.picture.name for each in others))
+    return lines

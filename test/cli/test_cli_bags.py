@@ -107,6 +107,18 @@ def test_a_truncated_bag_gets_advice(objrec, shop, tmp_path, storage):
     assert "ros2 bag reindex" in objrec("detect", "bag", "--library", shop, code=1).err
 
 
+def test_damage_part_of_the_way_keeps_the_frames_before_it(objrec, shop, tmp_path):
+    with Recorder(tmp_path / "bag") as bag:
+        for number in range(12):
+            bag.image(IMAGE, number, frame(number))
+    (file,) = (tmp_path / "bag").glob("bag*")
+    data = file.read_bytes()
+    file.write_bytes(data[:3_000_000] + b"\xff" * 1_000_000 + data[4_000_000:])
+    result = objrec("detect", "bag", "--library", shop, "--json", "--counts", "stock", code=3)
+    assert found(result.lines[5], "tea") and "ros2 bag reindex" in result.err
+    assert '"café crème",1' in (tmp_path / "stock" / "counts.csv").read_text("utf-8")
+
+
 def test_without_rosbags_the_message_names_it(objrec, shop, tmp_path, monkeypatch):
     (tmp_path / "run.mcap").touch()
     monkeypatch.setitem(sys.modules, "rosbags.rosbag2", None)

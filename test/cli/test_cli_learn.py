@@ -15,7 +15,7 @@ HERE = ("--library", "objects")
 def test_learn_replace_list_and_forget(objrec, tmp_path):
     picture = save(tmp_path / "thé vert.png", PRODUCTS["tea"])
     assert "thé vert" in objrec("learn", picture, "--width", "19,5cm", *HERE).out
-    assert "replace" in objrec("learn", picture, *HERE, code=1).err
+    assert "--replace, --add-view" in objrec("learn", picture, *HERE, code=1).err
     assert "0.195 x 0.260 m" in objrec("list", *HERE).out
     objrec("learn", picture, "--width", "0.3", "--thickness", "50mm", "--replace", *HERE)
     (listed,) = objrec("list", "--json", *HERE).lines
@@ -53,7 +53,7 @@ def test_a_photo_with_corners_and_depth_then_more_views(objrec, tmp_path, calibr
 def test_white_margins_must_be_settled(objrec, tmp_path):
     padded = np.pad(PRODUCTS["tea"], ((80, 80), (90, 90), (0, 0)), constant_values=255)
     command = ("learn", save(tmp_path / "shot.png", padded), "--width", "0.3", *HERE)
-    assert "margins" in objrec(*command, code=1).err
+    assert "--margins trim" in objrec(*command, code=1).err
     (learned,) = objrec(*command, "--margins", "trim", "--json").lines
     assert learned["size"]["height"] == pytest.approx(0.4, rel=0.02)
 
@@ -100,7 +100,8 @@ def test_an_interrupted_folder_resumes_but_hides_no_new_size(objrec, tmp_path, m
         "known",
         "learned",
     ]
-    assert objrec(*command, "0.3", code=3).out.count("another size") == 2
+    refusals = objrec(*command, "0.3", code=3).out
+    assert "1.png: '1' is known with another size" in refusals and "Likewise: 2.png" in refusals
 
 
 @pytest.mark.parametrize(
