@@ -20,7 +20,7 @@ from .scene import Card, photo_path, render
 
 SIZE = (960, 600)
 FRAMES = 30
-LESSONS = {"astronaut": (0.24, 0.06), "cat": (0.24, 0.0), "coffee": (0.3, 0.0)}  # width, thickness
+LESSONS = {"astronaut": 0.24, "cat": 0.24, "coffee": 0.3}  # metres wide
 
 
 def cards(progress: float) -> list[Card]:
@@ -47,9 +47,8 @@ def describe(found: Any, truth: list[Card]) -> str:
 
 
 def run(rig: Rig, output: Path) -> bool:
-    for name, (width, thickness) in LESSONS.items():
-        path = str(photo_path(name))
-        reply = rig.call(Learn, name=name, image_path=path, width=width, thickness=thickness)
+    for name, width in LESSONS.items():
+        reply = rig.call(Learn, name=name, image_path=str(photo_path(name)), width=width)
         print(f"/objrec/learn: {reply.message}")
         if not reply.success:
             return False

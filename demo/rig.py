@@ -25,18 +25,18 @@ from .scene import camera_matrix
 
 FRAME_ID = "camera_color_optical_frame"
 TIMEOUT = 30.0  # seconds; only a fault takes this long
-_PROFILES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # Kilted, earlier
+_DISTRO = os.environ.get("OBJREC_ROS") or os.environ.get("ROS_DISTRO")
+_PROFILE = f"FAST{'RTPS' if _DISTRO in ('humble', 'jazzy') else 'DDS'}_DEFAULT_PROFILES_FILE"
 
 
 def isolate() -> None:
     """Keeps this process and its children on this machine, and out of any robot's domain."""
     os.environ["ROS_DOMAIN_ID"] = str(50 + os.getpid() % 50)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    for variable in _PROFILES:
-        os.environ[variable] = str(Path(__file__).resolve().with_name("fastdds_loopback.xml"))
+    os.environ[_PROFILE] = str(Path(__file__).resolve().with_name("fastdds_loopback.xml"))
     for variable in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
         os.environ.pop(variable, None)
-    if os.environ.get("ROS_DISTRO") == "humble":
+    if _DISTRO == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
@@ -74,7 +74,7 @@ class NodeProcess:
         program = Path(get_package_prefix("ros_objrec"), "lib", "ros_objrec", "objrec_node")
         command = [str(program), "--ros-args", "-r", f"__ns:={namespace or '/'}", *arguments]
         command += ["-p", f"library:={library}", "-r", "image:=camera/image_raw"]
-        as_users_run_it = {key: value for key, value in os.environ.items() if key not in _PROFILES}
+        as_users_run_it = {key: value for key, value in os.environ.items() if key != _PROFILE}
         with log.open("w") as output:
             self.process = subprocess.Popen(
                 command, stdout=output, stderr=subprocess.STDOUT, env=as_users_run_it

@@ -61,6 +61,6 @@ def main() -> int:
             executor.spin_once()  # the node's timers bound the wait
         except Exception:
             node.health.report_crash(traceback.format_exc())
-    node.destroy_node()
+    node.close()
     rclpy.shutdown()
     return 0

@@ -21,7 +21,7 @@ class ObjrecNode(Node):
     """Spin it on a single-threaded executor."""
 
     def __init__(self) -> None:
-        super().__init__("objrec", automatically_declare_parameters_from_overrides=True)
+        super().__init__("objrec")
         self._config = Parameters(self, self._apply)
         options = self._config.options
         cv2.setNumThreads(options.threads)
@@ -46,9 +46,9 @@ class ObjrecNode(Node):
             f"{len(self._recognizer.names)} objects in {options.folder}."
         )
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._requests.close()
-        super().destroy_node()
+        self.destroy_node()
 
     def _process(self, frame: Frame) -> None:
         options = self._config.options

@@ -58,29 +58,26 @@ _DECLARED = {each.name: each for each in fields(Options)}
 
 
 class Parameters:
-    """Keeps `options` equal to the node's parameters.
-
-    The node must have declared its overrides automatically: rclpy shows unknown keys no other way.
-    """
+    """Keeps `options` equal to the node's parameters."""
 
     def __init__(self, node: Node, on_change: Callable[[Options], None]) -> None:
         self._on_change = on_change
+        # The public way to see unknown keys, declaring them automatically, fails on `objects: []`.
         given = {
-            name: parameter.value
-            for name, parameter in node.get_parameters_by_prefix("").items()
+            name: None if each.type_ == Parameter.Type.NOT_SET else each.value
+            for name, each in node._parameter_overrides.items()
             if name not in _ROS_OWN
         }
-        for name in given:
-            node.undeclare_parameter(name)
         self.unknown = sorted(given.keys() - _DECLARED.keys())
         _refuse_misspelt(self.unknown)
         self.options = Options(
             **{name: _convert(_DECLARED[name], given[name]) for name in given.keys() & _DECLARED}
         )
         for name, declared in _DECLARED.items():
-            # rclpy takes an empty list for an array of bytes.
-            default = [""] if declared.default == () else declared.default
-            node.declare_parameter(name, default, _describe(declared))
+            value = getattr(self.options, name)
+            if isinstance(value, tuple):
+                value = list(value) or [""]  # rclpy takes an empty list for an array of bytes
+            node.declare_parameter(name, value, _describe(declared), ignore_override=True)
         node.add_on_set_parameters_callback(self._set)
 
     def _set(self, parameters: list[Parameter]) -> SetParametersResult:

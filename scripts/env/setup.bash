@@ -51,7 +51,7 @@ make_venv() {
     install_system "$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')"
   say "installing Python packages into $venv"
   logged "$venv.log" "$python" -m venv --clear "$venv"
-  logged "$venv.log" "$venv/bin/python" -m pip install --no-compile "${lists[@]}"
+  logged "$venv.log" "$venv/bin/python" -m pip install "${lists[@]}"
 }
 
 # use_venv NAME PYTHON_VERSION LIST...: enters a virtual environment with these requirement lists.
@@ -115,6 +115,7 @@ use_ros() {
     use_sourced
     space=$envs/sourced-$ROS_DISTRO
   elif [[ ${OBJREC_ROS:=kilted} == kilted || $OBJREC_ROS == jazzy ]]; then
+    export OBJREC_ROS
     use_wheels "$OBJREC_ROS"
     space=$envs/$OBJREC_ROS/package
   else

@@ -60,22 +60,29 @@ def test_docking_to_a_poster(bench):
     bench.start("-p", "target:=astronaut")
     commands = bench.listen(Twist, "cmd_vel")
     ahead, left, heading, step = -1.3, 0.3, 0.0, 0.2
+
+    def moves():
+        return [each for each in commands if each.linear.x]
+
+    bench.see()
     with example(bench, "dock_to_poster.py") as driver:
-        for _ in range(200):
-            if driver.poll() is not None:
-                break
+        assert bench.wait(lambda: commands)  # "stop", since no poster is in view
+        assert not xyz(commands[-1].linear).any()
+        for _ in range(100):
             cos, sin = math.cos(heading), math.sin(heading)
             position = (left * cos - ahead * sin, 0.0, -ahead * cos - left * sin)
             poster = Card("astronaut", 0.24, position, (0.0, -heading, 0.0))
             commands.clear()
             bench.camera.send(raw(render([poster])[0]))
-            if bench.wait(lambda: commands, 0.3):
-                speed, heading = commands[0].linear.x, heading + step * commands[0].angular.z
-                ahead += step * speed * math.cos(heading)
-                left += step * speed * math.sin(heading)
-                last = commands[0]
+            bench.wait(lambda: moves() or driver.poll() is not None, 2)
+            if driver.poll() is not None:
+                break
+            twist = next(iter(moves()), Twist())  # none until the driver has discovered the node
+            heading += step * twist.angular.z
+            ahead += step * twist.linear.x * math.cos(heading)
+            left += step * twist.linear.x * math.sin(heading)
         assert driver.poll() == 0
-    assert not xyz(last.linear).any()
+    assert bench.wait(lambda: commands) and commands[-1] == Twist()
     assert ahead == pytest.approx(-0.5, abs=0.04) and abs(left) < 0.07
 
 
