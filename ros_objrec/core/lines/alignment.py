@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ MIN_SIZE = 36.0  # pixels across the square root of the area
 MAX_SQUEEZE = 4.5  # a tilt of 77 degrees
 MAX_PERSPECTIVE = 0.9  # change of depth across the object, as a share of its distance
 MIN_ROOM = 2.2  # pixels between two edges that a frame still shows as two
+RIM_SAY = 0.1
 MIN_RIM_STEP = 7.0  # grey levels over two pixels
 
 
@@ -53,6 +55,11 @@ class Fit:
     residuals: np.ndarray  # pixels to the edge that was found; infinite without one
     rows: np.ndarray  # Nx8 derivatives of the residuals
     moved: float  # pixels, in this round
+    slack: float  # pixels by which an edge may be off, as real objects are not quite flat
+
+    @cached_property
+    def found(self) -> np.ndarray:
+        return np.abs(self.residuals) < self.slack
 
 
 def size_of(homography: np.ndarray) -> float:
@@ -94,7 +101,7 @@ def align(
     homography: np.ndarray,
     reach: float,
     trusted: np.ndarray,
-    hidden: np.ndarray | None = None,
+    hidden: np.ndarray,
 ) -> Fit | None:
     """One round: look for each edge within `reach` pixels, and fit to those that agree.
 
@@ -119,17 +126,17 @@ def align(
     colours = light(frame.adopt(model.edge_colours))
     offsets, found = _find_steps(profiles, colours, model.edge_on_rim, tolerance)
     resolved, in_frame = room > MIN_ROOM, frame.shows(places[:, half])
-    found &= resolved & in_frame
-    if hidden is not None:
-        found &= ~hidden
+    found &= resolved & in_frame & ~hidden
     if found.sum() < 12:
         return None
 
     rows, offsets = derivatives(homography, model.edge_points, normals), offsets * stride
     damping = 2e-5 * size_of(homography) ** 2 * np.eye(8)  # what no edge fixes stays as it is
-    residuals = offsets
+    # Any step may pass for the rim, so it has little say until the inner edges are in place.
+    residuals, say = offsets, found * np.where(model.edge_on_rim, RIM_SAY if reach > 4 else 1, 1)
+
     for scale in (0.6 * reach, 0.3 * reach, 0.15 * reach, 0.1 * reach):
-        weighted = rows.T * (found / (1 + (residuals / max(scale, 0.6)) ** 2) ** 2)
+        weighted = rows.T * (say / (1 + (residuals / max(scale, 0.6)) ** 2) ** 2)
         change = np.linalg.solve(weighted @ rows + damping, weighted @ offsets)
         residuals = offsets - rows @ change
     homography = homography @ (np.eye(3) + np.append(change, 0).reshape(3, 3))
@@ -138,7 +145,8 @@ def align(
         return None
     moved = float(np.abs(offsets - residuals).max())
     residuals = np.where(found, residuals, np.inf)
-    return Fit(homography, light, tolerance, resolved, in_frame, residuals, rows, moved)
+    slack = 0.7 + 0.004 * size_of(homography)
+    return Fit(homography, light, tolerance, resolved, in_frame, residuals, rows, moved, slack)
 
 
 def _estimate_light(

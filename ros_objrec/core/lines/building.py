@@ -11,8 +11,8 @@ from ..view import View
 from .alignment import is_determined
 from .canvas import MARGIN, SIZE, Canvas
 from .crossings import Crossings, find_chains, find_crossings, possible_codes
-from .extraction import EdgePixels, Extraction, extract_lines, find_edge_pixels
-from .hypotheses import basis_from_points
+from .extraction import CANNY, EdgePixels, Extraction, extract_lines, find_edge_pixels
+from .hypotheses import basis_of_lines
 from .invariants import select_invariants
 from .light import GREY
 from .model import LineModel
@@ -84,7 +84,7 @@ def build_line_model(view: View) -> LineModel | None:
         invariant_tolerances=invariants.tolerances,
         invariant_lines=invariants.members,
         chain_codes=chain_codes,
-        chain_bases=basis_from_points(lines[chain_lines]),
+        chain_bases=basis_of_lines(lines[chain_lines]),
         region_bases=np.linalg.inv(canvas.face_from_canvas @ regions.from_unit),
         region_signatures=regions.signatures,
         edge_points=points,
@@ -105,7 +105,7 @@ def build_line_model(view: View) -> LineModel | None:
 
 def _is_busy(canvas: Canvas) -> bool:
     """A cheap first look, which is all that most textured pictures cost."""
-    edges = cv2.Canny(cv2.GaussianBlur(canvas.picture, (5, 5), 1.0), *(30, 60), L2gradient=True)
+    edges = cv2.Canny(cv2.GaussianBlur(canvas.picture, (5, 5), 1.0), *CANNY, L2gradient=True)
     return bool(np.count_nonzero(edges[canvas.mask == 255]) > MAX_EDGE_LENGTH * SIZE)
 
 

@@ -50,9 +50,13 @@ def search(
         alignment = verify(pixels, model, start, max(NEAR_REACH, 0.07 * size))
         if alignment is None:
             failures += 1
-            turned = np.concatenate([start[None], start @ model.symmetries])
-            apart = np.abs(homographies[:, None] - turned)[:, :, :2].max((2, 3)).min(1)
-            waiting &= (numbers != number) | (apart > 0.04 * size)
+            # The same model would fail again from nearly the same place, or from one of its turns.
+            corners = np.column_stack([model.shape.corners, np.ones(4)]).T
+            ends = np.concatenate([start @ model.symmetries, homographies[best:]]) @ corners
+            ends = ends[:, :2] / ends[:, 2:]
+            turns = len(model.symmetries)
+            apart = np.abs(ends[turns:, None] - ends[: turns + 1]).mean((2, 3)).min(1)
+            waiting[best:] &= (numbers[best:] != number) | (apart > 0.015 * size)
         else:
             found.append((number, alignment))
             failures = max(failures, 2)  # parts of what was found make many weak hypotheses

@@ -122,7 +122,7 @@ def _adjugate(matrices: np.ndarray) -> np.ndarray:
     return np.cross(matrices[:, [1, 2, 0]], matrices[:, [2, 0, 1]]).transpose(0, 2, 1)
 
 
-def basis_from_points(lines: np.ndarray) -> np.ndarray:
+def basis_of_lines(lines: np.ndarray) -> np.ndarray:
     """For Nx4x3 lines, the maps after which they are x = 0, y = 0, w = 0 and x + y + w = 0."""
     three = lines[:, :3].astype(float)
     return (lines[:, 3:] @ _adjugate(three)).transpose(0, 2, 1) * three
@@ -136,7 +136,7 @@ def from_chains(index: Index, segments: Segments, chains: Chains) -> Hypotheses:
     counts = (stop - start) * (np.cumsum(stop - start) - (stop - start) < MAX_CHAIN_MATCHES)
     seen = np.repeat(np.arange(len(code)), counts)
     taught = np.arange(len(seen)) + (stop - np.cumsum(counts))[seen]
-    from_basis = _adjugate(basis_from_points(segments.lines[chains.members[order]]))
+    from_basis = _adjugate(basis_of_lines(segments.lines[chains.members[order]]))
     return index.chain_models[taught], from_basis[seen] @ index.chain_bases[taught]
 
 
