@@ -185,7 +185,7 @@ def _find_steps(
     slopes, expected = profiles[:, 2:] - profiles[:, :-2], colours[1] - colours[0]
     contrast = np.sqrt(squared_distance(colours[1], colours[0]))[:, None] + 1e-3
     strength = (slopes @ expected[:, :, None])[..., 0] / (channels * contrast)
-    strength[on_rim] = np.sqrt(squared_distance(slopes[on_rim], np.float32(0)))
+    strength[on_rim] = np.sqrt(squared_distance(slopes[on_rim], 0.0))
     behind = squared_distance(profiles[:, :-4], colours[0][:, None])
     beyond = squared_distance(profiles[:, 4:], colours[1][:, None]) * ~on_rim[:, None]
     misfit = np.maximum(behind, beyond) / (1.2 * tolerance + 0.15 * contrast) ** 2

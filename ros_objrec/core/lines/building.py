@@ -60,11 +60,7 @@ def build_line_model(view: View) -> LineModel | None:
 
     segments, size = extraction.segments, canvas.mask.shape[::-1]
     crossings = find_crossings(segments, size)
-    # Which side of the rim is brighter depends on the background.
-    unsure = edges.on_rim | (np.abs((colours[1] - colours[0]) @ GREY) < 10)
-    unsigned = np.array(
-        [unsure[extraction.owner == i].mean() > 0.3 for i in range(len(segments.half))], bool
-    )
+    unsigned = unsigned_segments(canvas, edges, extraction)
     invariants = select_invariants(canvas, segments, crossings, unsigned)
     lines = segments.lines @ np.linalg.inv(canvas.face_from_canvas) / SIZE
     chain_codes, chain_lines = _chains(segments, crossings, unsigned)
@@ -103,6 +99,14 @@ def build_line_model(view: View) -> LineModel | None:
     return None if symmetries is None else replace(model, symmetries=symmetries)
 
 
+def unsigned_segments(canvas: Canvas, edges: EdgePixels, extraction: Extraction) -> np.ndarray:
+    """Which may be brighter on either side in a frame: the rim, and edges of hue alone."""
+    sides = sample(canvas.picture, edges.points + np.array([[[-2]], [[2]]]) * edges.normals) @ GREY
+    unsure = edges.on_rim | (sides[1] - sides[0] < 10)
+    owner = extraction.owner + 1
+    return np.bincount(owner, unsure)[1:] > 0.3 * np.bincount(owner)[1:]
+
+
 def _is_busy(canvas: Canvas) -> bool:
     """A cheap first look, which is all that most textured pictures cost."""
     edges = cv2.Canny(cv2.GaussianBlur(canvas.picture, (5, 5), 1.0), *CANNY, L2gradient=True)
@@ -111,7 +115,8 @@ def _is_busy(canvas: Canvas) -> bool:
 
 def _palette(pixels: np.ndarray) -> np.ndarray | None:
     """The few colours that make up these pixels, or None if a few do not."""
-    left, palette = pixels.astype(np.float32), []
+    left = pixels.astype(np.float32)
+    palette: list[np.ndarray] = []
     while len(left) > 0.01 * len(pixels) and len(palette) < MAX_COLOURS:
         cell = (left // 24).astype(int) @ [121, 11, 1]
         palette.append(left[cell == np.bincount(cell).argmax()].mean(0))

@@ -31,7 +31,7 @@ class Canvas:
         method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
         small = cv2.resize(view.picture, (columns, rows), interpolation=method)
         alpha = small[..., 3] if small.shape[2] == 4 else np.full((rows, columns), 255, np.uint8)
-        picture = cv2.copyMakeBorder(small[..., :3], *[MARGIN] * 4, cv2.BORDER_REPLICATE)
+        picture = np.pad(small[..., :3], ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)), "edge")
         unpad = np.array([[1, 0, -MARGIN], [0, 1, -MARGIN], [0, 0, 1]])
         return Canvas(
             picture, np.pad(alpha, MARGIN), view.shape.face_from_pixels(columns, rows) @ unpad

@@ -104,7 +104,7 @@ def find_quadruples(segments: Segments, crossings: Crossings) -> Quadruples:
 def find_chains(segments: Segments, crossings: Crossings) -> Chains:
     """Every chain. Four lines fix a homography even where no four points are collinear."""
     position, sine, corner = crossings.position, crossings.sine, crossings.corner
-    second, end = np.nonzero(np.tile((corner >= 0).all(1)[:, None], 2))
+    second, end = np.nonzero((corner >= 0) & (corner[:, ::-1] >= 0))
     first, third = corner[second, 1 - end], corner[second, end]
     # The third may be cut short by an occluder, so any long segment across its line will do.
     apart = np.abs(position[third] - position[third, second, None]) > 2 * MIN_SPACING

@@ -37,7 +37,7 @@ def search(
         return []
     library, pixels = tuple(models), Frame(frame, camera)
     proposed = _propose(frame, library, camera)
-    numbers, homographies, promise = screen(Frame(grey, camera), library, proposed)
+    numbers, homographies, promise = screen(pixels, Frame(grey, camera), library, proposed)
     waiting, failures = promise > MIN_PROMISE, 0
     centres = homographies[:, :2, 2]
     found: list[tuple[int, Alignment]] = []
@@ -82,6 +82,8 @@ def _propose(
     frame: np.ndarray, models: tuple[LineModel, ...], camera: Camera | None
 ) -> hypotheses.Hypotheses:
     index, shrink = hypotheses.index_of(models), 1
+    if frame.ndim == 3 and frame.shape[2] == 4:
+        frame = cv2.cvtColor(frame, cv2.COLOR_BGRA2BGR)
     while frame.shape[0] * frame.shape[1] > MAX_PIXELS:
         frame, shrink = cv2.pyrDown(frame), 2 * shrink
     edges = find_edges(frame)

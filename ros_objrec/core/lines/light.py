@@ -34,7 +34,7 @@ def fit_light(taught: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> Ligh
     return Light(gain, (y - gain * x) / total)
 
 
-def squared_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def squared_distance(first: np.ndarray, second: np.ndarray | float) -> np.ndarray:
     """The mean squared difference over the channels, which come last."""
     difference = first - second
     return difference**2 @ np.full(difference.shape[-1], 1 / difference.shape[-1], np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .alignment import Frame, is_plausible
 from .hypotheses import Hypotheses
-from .light import GREY, fit_light
+from .light import GREY, fit_light, squared_distance
 from .model import LineModel
 
 GLANCE, LOOK = 8, 32  # pairs of samples astride an edge, in the first pass and in the second
@@ -46,7 +46,7 @@ def _sketches(models: tuple[LineModel, ...], pairs: int) -> Sketches:
 
 
 def screen(
-    grey: Frame, models: tuple[LineModel, ...], hypotheses: Hypotheses
+    frame: Frame, grey: Frame, models: tuple[LineModel, ...], hypotheses: Hypotheses
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The plausible hypotheses' models, homographies and scores from 0 to 1, best first."""
     numbers, homographies = hypotheses
@@ -61,32 +61,27 @@ def screen(
         ]
     numbers, homographies = numbers[keep], homographies[keep]
     scores = (
-        _scores(grey, _sketches(models, LOOK), numbers, homographies) if len(keep) else np.empty(0)
+        _scores(frame, _sketches(models, LOOK), numbers, homographies) if len(keep) else np.empty(0)
     )
     order = np.argsort(-scores, kind="stable")
     return numbers[order], homographies[order], scores[order]
 
 
 def _scores(
-    grey: Frame, sketches: Sketches, numbers: np.ndarray, homographies: np.ndarray
+    frame: Frame, sketches: Sketches, numbers: np.ndarray, homographies: np.ndarray
 ) -> np.ndarray:
     x, y, w = (homographies.astype(np.float32) @ sketches.points[numbers]).transpose(1, 0, 2)
-    seen = grey.sample(np.stack([x / w, y / w], 2))[0][..., 0]
+    colours = frame.sample(np.stack([x / w, y / w], 2))[0]
+    seen = colours @ GREY if colours.shape[2] == 3 else colours[..., 0]
     levels, inside = sketches.levels[numbers], sketches.inside[numbers]
-
     weights, pairs = inside, levels.shape[1] * 2 // 5
     for _ in range(2 if pairs == GLANCE else 4):
         light = fit_light(levels, seen, weights)
         contrast = light.gain * sketches.contrast[numbers]
-        misfit = (seen - light.gain * levels - light.offset) / (0.15 * np.maximum(contrast, 20))
-        alike = 1 / (1 + misfit * misfit)
+        tolerance = 0.15 * np.maximum(contrast, 20)
+        alike = 1 / (1 + ((seen - light.gain * levels - light.offset) / tolerance) ** 2)
         weights = inside * alike * alike
-    agreeing = np.where(inside > 0, alike, 1 - alike)
-    behind, ahead, flats = (
-        agreeing[:, :pairs],
-        agreeing[:, pairs : 2 * pairs],
-        agreeing[:, 2 * pairs :],
-    )
-    return (0.75 * (behind * ahead).mean(1) + 0.25 * flats.mean(1)) * (
-        contrast[:, 0] > MIN_CONTRAST
-    )
+    behind, ahead, flats = np.s_[:, :pairs], np.s_[:, pairs : 2 * pairs], np.s_[:, 2 * pairs :]
+    step = squared_distance(colours[behind], colours[ahead])
+    edges = alike[behind] * np.where(inside[ahead], alike[ahead], step / (step + tolerance**2))
+    return (0.75 * edges.mean(1) + 0.25 * alike[flats].mean(1)) * (contrast[:, 0] > MIN_CONTRAST)

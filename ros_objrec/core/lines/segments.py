@@ -91,7 +91,7 @@ def find_segments(
 
 
 def _pieces(edges: np.ndarray) -> np.ndarray:
-    """The long sides of polygons around the edges. Each edge comes twice, once in each direction."""
+    """The long sides of polygons around the edges. Each edge comes twice, once each way."""
     contours = cv2.findContours(edges, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
     polygons = [cv2.approxPolyDP(c, 1.6, True) for c in contours if len(c) > 3 * MIN_LENGTH]
     if not polygons:

@@ -17,7 +17,7 @@ REACH = 0.06  # object sizes; a picture is seldom cropped quite evenly
 
 
 def find_symmetries(model: LineModel, canvas: Canvas) -> np.ndarray | None:
-    """Sx3x3 face-to-face maps, or None if the model fails on its own picture."""
+    """Sx3x3 face-to-face maps, or None if the model fails on its own picture or is a ring."""
     rim = model.edge_colours[0, model.edge_on_rim] @ GREY
     background = max((0, 128, 255), key=lambda grey: np.abs(rim - grey).min(initial=255))
     frame, canvas_from_face = (
@@ -42,11 +42,16 @@ def find_symmetries(model: LineModel, canvas: Canvas) -> np.ndarray | None:
         return canvas.face_from_canvas @ found.ideal_from_face
 
     for guess in ORDERS:
-        turn = turned(1 / guess)
         # Alignment slides to the nearest turn that fits, which may be none at all.
-        angle = 0 if turn is None else np.abs(np.angle(np.linalg.eigvals(turn))).max()
+        angle = _angle(turned(1 / guess))
         if angle > np.pi / ORDERS[0]:
             order = round(2 * np.pi / angle)
+            if 0.25 < _angle(turned(0.5 / order)) / angle < 0.75:
+                return None  # any turn fits, so there is no pose to find
             turns = [turned(step / order) for step in range(1, order)]
             return np.reshape([turn for turn in turns if turn is not None], (-1, 3, 3))
     return np.empty((0, 3, 3))
+
+
+def _angle(turn: np.ndarray | None) -> float:
+    return 0.0 if turn is None else np.abs(np.angle(np.linalg.eigvals(turn))).max()

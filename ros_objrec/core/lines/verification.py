@@ -74,15 +74,19 @@ def _edges_agree(frame: Frame, model: LineModel, fit: Fit, shadowed: np.ndarray)
         ENOUGH_STROKES, len(lengths)
     ):
         return False
-    needed = squared_distance(*fit.light(frame.adopt(model.edge_colours))) > fit.tolerance**2
-    # A rim may fade into the background, or be a margin of the picture and no edge at all. That is
-    # believed only of an object that its inner edges make certain, and less readily with occluders.
-    if (seen & is_inner).sum() < ENOUGH_STROKES + (2 if shadowed.any() else -2):
-        needed |= ~inner
-    needed &= fit.resolved & fit.in_frame & ~shadowed
+    bold = squared_distance(*fit.light(frame.adopt(model.edge_colours))) > fit.tolerance**2
+    needed = (bold | ~inner) & fit.resolved & fit.in_frame & ~shadowed
     missing = np.bincount(strokes, needed & ~found)
     gone = missing >= np.maximum(np.where(is_inner, 0.6, 0.75) * lengths, 3)
-    return not gone.any() and missing.sum() <= MAX_MISSING * needed.sum()
+    if not gone.any() and missing.sum() <= MAX_MISSING * needed.sum():
+        return True
+    # A rim may fade into the background, or be a margin of the picture and no edge at all. That is
+    # believed only if the inner edges leave no doubt, and less readily beside an occluder.
+    return bool(
+        (seen & is_inner).sum() >= ENOUGH_STROKES + (2 if shadowed.any() else -2)
+        and (missing < np.maximum(0.4 * lengths, 3))[is_inner].all()
+        and missing[is_inner].sum() <= MAX_MISSING / 2 * (needed & inner).sum()
+    )
 
 
 def _covariance(model: LineModel, fit: Fit) -> np.ndarray:
