@@ -17,7 +17,7 @@ MIN_SIZE = 36.0  # pixels across the square root of the area
 MAX_SQUEEZE = 4.5  # a tilt of 77 degrees
 MAX_PERSPECTIVE = 0.9  # change of depth across the object, as a share of its distance
 MIN_ROOM = 2.2  # pixels between two edges that a frame still shows as two
-RIM_SAY = 0.1
+RIM_SAY = 0.1  # weight of a rim point beside an inner one, while the reach is wide
 MIN_RIM_STEP = 7.0  # grey levels over two pixels
 
 

@@ -20,7 +20,8 @@ from .regions import find_regions
 from .segments import Segments, perpendicular, sample
 from .symmetry import find_symmetries
 
-THUMBNAIL = 72
+MIN_SIDE = 16  # pixels of the picture; less holds no shapes
+THUMBNAIL = 72  # pixels across, for the comparison of flat areas
 MAX_COLOURS = 8
 SAME_COLOUR = 22.0  # grey levels
 MIN_PALETTE_SHARE = 0.9  # of the flat pixels; photographs have more colours than a palette holds
@@ -37,6 +38,8 @@ MAX_REGIONS = 6
 
 def build_line_model(view: View) -> LineModel | None:
     """None if the picture is textured, or so bare that other things would pass for it."""
+    if min(view.picture.shape[:2]) < MIN_SIDE:
+        return None
     canvas = Canvas.of(view)
     if not (canvas.mask > 127).any() or _is_busy(canvas):
         return None

@@ -11,7 +11,7 @@ from ..geometry.camera import Camera
 from ..geometry.homography import transform
 from ..placement import Alignment
 from . import hypotheses
-from .alignment import Frame, size_of
+from .alignment import MIN_SIZE, Frame, size_of
 from .crossings import find_chains, find_crossings, find_quadruples
 from .model import LineModel
 from .regions import find_regions
@@ -33,7 +33,7 @@ def search(
     frame: np.ndarray, grey: np.ndarray, models: Sequence[LineModel], camera: Camera | None
 ) -> list[tuple[int, Alignment]]:
     """Every verified instance with the number of its model, one for each place."""
-    if not models:
+    if not models or min(grey.shape) < MIN_SIZE:
         return []
     library, pixels = tuple(models), Frame(frame, camera)
     proposed = _propose(frame, library, camera)

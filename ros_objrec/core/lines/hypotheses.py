@@ -16,7 +16,7 @@ from .segments import Segments
 
 # Budgets, which keep a frame's cost from growing with the library.
 NEAREST_INVARIANTS = 8  # for each quadruple of the frame
-MAX_PAIRS = 96
+MAX_PAIRS = 64
 MAX_CHAIN_MATCHES = 3000
 MAX_REGION_MATCHES = 600
 SAME_SHAPE = 0.11  # root mean square difference of signatures, whose values are near 2

@@ -36,5 +36,8 @@ def fit_light(taught: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> Ligh
 
 def squared_distance(first: np.ndarray, second: np.ndarray | float) -> np.ndarray:
     """The mean squared difference over the channels, which come last."""
-    difference = first - second
-    return difference**2 @ np.full(difference.shape[-1], 1 / difference.shape[-1], np.float32)
+    squares = (first - second) ** 2
+    *shape, channels = squares.shape  # one product with a matrix is far quicker than `mean`
+    return (squares.reshape(-1, channels) @ np.full(channels, 1 / channels, np.float32)).reshape(
+        shape
+    )

@@ -17,6 +17,7 @@ MAX_SEGMENTS = 140  # of the joined pieces, the cleanest
 MAX_GAP = 10.0  # pixels between pieces of one edge; Canny leaves such gaps at junctions
 ALONG = np.linspace(-0.4, 0.4, 8, dtype=np.float32)  # where a piece is measured
 ACROSS = np.arange(-3, 4, dtype=np.float32)
+BESIDE = np.array([-6, 6], np.float32)  # where a plain object is flat
 TO_ENDS = 1 / len(ALONG) + np.outer(ALONG, [-0.5, 0.5]) / (ALONG @ ALONG)  # a straight-line fit
 
 
@@ -118,7 +119,7 @@ def _settle(
     comb = stations + ACROSS[:, None, None, None] * pieces.normal[:, None]
     profiles = sample(image, comb.reshape(len(ACROSS), -1, 2)).reshape(*comb.shape[:3], -1)
     rising = (profiles[-2] - profiles[1]).sum(1) @ GREY[: profiles.shape[3]] > 0
-    beside = stations + np.array([-6, 6])[:, None, None, None] * pieces.normal[:, None]
+    beside = stations + BESIDE[:, None, None, None] * pieces.normal[:, None]
     busy = sample(cv2.dilate(edges, np.ones((7, 7), np.uint8)), beside.reshape(2, -1, 2)) / 255
     calm = 1.3 - busy.reshape(2, -1, len(ALONG)).mean(2)[:, rising]
     profiles = profiles[:, rising]
