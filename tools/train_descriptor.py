@@ -75,10 +75,7 @@ def matching_pairs(
         x, y, w = frame_from_face @ [places.real, places.imag, np.ones(len(places))]
         return (x + 1j * y) / w
 
-    pyramid = Pyramid(frame)
-    seen = features.Features.join(
-        [features.extract(pyramid, k, count) for k, count in enumerate((220, 130, 50))]
-    )
+    seen = features.extract(Pyramid(frame), {0: 300, 1: 140, 2: 50})
     expected = mapped(model.places)
     tree = cKDTree(np.c_[expected.real, expected.imag])
     distance, known = tree.query(np.c_[seen.points.real, seen.points.imag], 40)

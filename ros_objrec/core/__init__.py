@@ -1,11 +1,16 @@
 """Object recognition and pose estimation from one picture, without ROS."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .errors import ObjrecError
-from .geometry.camera import Camera
-from .recognizer import Recognizer
-from .records import Alternative, Detection, LearnReport, ObjectInfo, Pose, Size
 from .settings import Settings
-from .tracking import Tracker
+
+if TYPE_CHECKING:
+    from .geometry.camera import Camera
+    from .recognizer import Recognizer
+    from .records import Alternative, Detection, LearnReport, ObjectInfo, Pose, Size
+    from .tracking import Tracker
 
 __all__ = [
     "Alternative",
@@ -20,3 +25,12 @@ __all__ = [
     "Size",
     "Tracker",
 ]
+_MODULES = {"Camera": ".geometry.camera", "Recognizer": ".recognizer", "Tracker": ".tracking"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that a program can read its Settings before NumPy starts threads."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_MODULES.get(name, ".records"), __name__), name)
+    return globals()[name]

@@ -8,9 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from .features_cache import arrays_by_view
 from .jets.index import Index, Postings
 from .library import Summary
-from .model import Model, section, unpack
+from .model import Model, unpack
 from .records import ObjectInfo
 from .view import FaceShape
 
@@ -51,8 +52,7 @@ class Catalog:
         postings, owner = dict[int, Postings](), self.next_owner
         for summary in added:
             infos[summary.info.name] = summary.info
-            for number, shape in enumerate(summary.shapes):
-                arrays = section(summary.features, f"view{number}")
+            for shape, arrays in zip(summary.shapes, arrays_by_view(summary)):
                 models[owner], points = unpack(summary.info, owner, shape, arrays)
                 if points is not None and len(points.cells):
                     postings[owner] = points

@@ -13,13 +13,12 @@ from .catalog import Catalog
 from .errors import ObjrecError
 from .geometry.camera import Camera
 from .geometry.homography import transform
-from .library import Summary
-from .model import FEATURES_VERSION, Arrays, Model, build_arrays, methods, prefixed
+from .features_cache import summary_of
+from .model import Arrays, Model, build_arrays, methods
 from .records import LearnReport, ObjectInfo
 from .search import Search
 from .teaching import Prepared, object_size, prepare_view, register_view
 from .verification.scene import Scene
-from .verification.template import Template
 from .view import View
 
 WEAK = 0.7  # a quality below this earns advice
@@ -58,10 +57,12 @@ def study(request: Request, catalog: Catalog, existing: ObjectInfo | None) -> Le
     prepared = _registered(request, catalog, same_face[0]) if same_face else _prepared(request)
     view, known_size = prepared.view, existing.size if existing else None
     measured = prepared.size_source == "depth"
-    # A box that has its size is not contradicted by a sensor's view of one more face.
-    width = None if measured and known_size else prepared.width
+    # A sensor's view of a face neither contradicts a box's size, nor gives it from a side alone.
+    unusable = known_size or request.face not in ("front", "back")
+    width = None if measured and unusable else prepared.width
     size = object_size(known_size, view.shape, width, request.thickness)
     source = existing.size_source if existing and known_size else prepared.size_source
+    source = source if size else "none"
 
     arrays = build_arrays(view)
     info = ObjectInfo(request.name, size, source, 0.0, "", (request.face,))
@@ -93,15 +94,6 @@ def study(request: Request, catalog: Catalog, existing: ObjectInfo | None) -> Le
     ]
     message = " ".join([_headline(info, quality, prepared), *notes])
     return Lesson(view, arrays, LearnReport(info, prepared.outline, view.picture, alike, message))
-
-
-def summary_of(info: ObjectInfo, views: Any, arrays: list[Arrays]) -> Summary:
-    features = {
-        name: array
-        for number, each in enumerate(arrays)
-        for name, array in prefixed(each, f"view{number}").items()
-    }
-    return Summary(info, tuple(view.shape for view in views), features, FEATURES_VERSION)
 
 
 def _headline(info: ObjectInfo, quality: float, prepared: Prepared) -> str:

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from .jets.index import Postings
-from .jets.virtual_views import ViewFeatures, view_features
+from .jets.virtual_views import view_features
 from .lines import LineModel, build_line_model
 from .records import ObjectInfo
+from .verification.symmetry import symmetries
 from .verification.template import Template
 from .view import FaceShape, View
-
-# Names the algorithm that made a stored cache. Any other cache is rebuilt from the pictures.
-FEATURES_VERSION = "dev-1"
 
 # Template.texture above which points alone will do, and below which they only mislead.
 TEXTURED, BARE = 8.0, 5.0
 
 Arrays = dict[str, np.ndarray]
+_LINE_ARRAYS = {field.name for field in fields(LineModel)} - {"shape"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +52,25 @@ def build_arrays(view: View) -> Arrays:
     lines = build_line_model(view) if texture < TEXTURED else None
     arrays = template.to_arrays()
     if lines is None or texture > BARE:
-        features = view_features(view)
-        stable = ViewFeatures(*(column[features.stable] for column in features))
-        arrays |= prefixed(Postings.of(stable)._asdict(), "points")
+        arrays |= prefixed(Postings.of(view_features(view).selected())._asdict(), "points")
     if lines is None:
-        return arrays | {"symmetries": template.symmetries()}
+        return arrays | {"symmetries": symmetries(template)}
     return arrays | prefixed(lines.to_arrays(), "lines")
 
 
 def methods(arrays: Mapping[str, np.ndarray]) -> set[str]:
     return {method for method in ("points", "lines") if section(arrays, method)}
+
+
+def is_well_formed(arrays: Mapping[str, np.ndarray]) -> bool:
+    """Whether stored arrays have the names and shapes that `build_arrays` gives."""
+    points, lines = section(arrays, "points"), section(arrays, "lines")
+    return (
+        {"thumbnail", "jpeg", "top_level"} <= arrays.keys()
+        and arrays["thumbnail"].ndim == 2
+        and (not points or Postings.fits(points))
+        and (lines.keys() == _LINE_ARRAYS if lines else "symmetries" in arrays)
+    )
 
 
 def unpack(
@@ -73,6 +81,6 @@ def unpack(
     kept = {name: array.copy() for name, array in arrays.items() if not name.startswith("points")}
     line_arrays = section(kept, "lines")
     lines = LineModel.from_arrays(line_arrays, shape) if line_arrays else None
-    symmetries = lines.symmetries if lines else kept["symmetries"]
-    model = Model(info, owner, Template.from_arrays(kept, shape), lines, symmetries)
+    turns = lines.symmetries if lines else kept["symmetries"]
+    model = Model(info, owner, Template.from_arrays(kept, shape), lines, turns)
     return model, Postings(**points) if points else None

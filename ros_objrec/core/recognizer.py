@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from . import features_cache
 from .assembly import Instance, assemble
 from .catalog import Catalog
 from .errors import ObjrecError
 from .geometry.camera import Camera
 from .images import check_image
-from .learning import Lesson, Request, study, summary_of
-from .library import Entry, Library, Summary
-from .model import FEATURES_VERSION, build_arrays, section
+from .learning import Lesson, Request, study
+from .library import Library
 from .names import check_name
 from .records import Detection, LearnReport, ObjectInfo, Pose
 from .search import Search, Sighting, settle
@@ -39,7 +39,7 @@ class Recognizer:
         self._library = None if folder is None else Library(folder)
         self._catalog = Catalog()
         self._changing = threading.RLock()
-        self.refresh()
+        self._refresh(save_rebuilt=True)
 
     @property
     def names(self) -> list[str]:
@@ -146,14 +146,18 @@ class Recognizer:
 
     def refresh(self) -> bool:
         """Take up what other processes have changed in the folder. True if there was anything."""
+        # Stale features are saved only at the start, or two releases would undo each other's.
+        return self._refresh(save_rebuilt=False)
+
+    def _refresh(self, save_rebuilt: bool) -> bool:
         if self._library is None:
             return False
         with self._changing:
             changes = self._library.changes()
             if not (changes.loaded or changes.removed):
                 return False
-            current = (_current(self._library, summary) for summary in changes.loaded)
-            self._catalog = self._catalog.changed([s for s in current if s], changes.removed)
+            loaded = [features_cache.current(self._library, s, save_rebuilt) for s in changes.loaded]
+            self._catalog = self._catalog.changed([s for s in loaded if s], changes.removed)
             return True
 
     @contextmanager
@@ -165,32 +169,14 @@ class Recognizer:
 
     def _keep(self, lesson: Lesson, add_view: bool, replace: bool) -> None:
         info, views, arrays = lesson.report.info, [lesson.view], [lesson.arrays]
-        added = summary_of(info, views, arrays)
+        added = features_cache.summary_of(info, views, arrays)
         if self._library is not None:
             if add_view:
-                stored = self._library.load(info.name)
-                views = [*stored.views, *views]
-                arrays = [*_arrays_of(stored), *arrays]
-            features = summary_of(info, views, arrays).features
-            self._library.save(Entry(info, tuple(views), features, FEATURES_VERSION), replace or add_view)
-        self._catalog = self._catalog.extended(added) if add_view else self._catalog.changed([added])
-
-
-def _arrays_of(entry: Entry) -> list[dict[str, np.ndarray]]:
-    if entry.features_version != FEATURES_VERSION:
-        return [build_arrays(view) for view in entry.views]
-    return [section(entry.features, f"view{number}") for number in range(len(entry.views))]
-
-
-def _current(library: Library, summary: Summary) -> Summary | None:
-    """The object with today's features, rebuilt from its pictures if another release made them."""
-    if summary.features_version == FEATURES_VERSION:
-        return summary
-    try:
-        entry = library.load(summary.info.name)
-    except ObjrecError:
-        return None  # the library lists it among its problems
-    return summary_of(entry.info, entry.views, _arrays_of(entry))
+                stored, stored_arrays = features_cache.load(self._library, info.name)
+                views, arrays = [*stored.views, *views], [*stored_arrays, *arrays]
+            features_cache.store(self._library, info, views, arrays, replace or add_view)
+        catalog = self._catalog
+        self._catalog = catalog.extended(added) if add_view else catalog.changed([added])
 
 
 def _checked_depth(depth: np.ndarray | None, image: np.ndarray) -> np.ndarray | None:

@@ -27,6 +27,7 @@ TRIALS = (
     (170, 62, 310, 0.9, 0),
     (150, 25, 75, 0.9, 8),
 )
+ALIKE = 0.4  # a lower score is a shared logo, not a look-alike
 TOLERANCE = 0.05  # of the size, in the corners
 
 
@@ -69,7 +70,7 @@ def look_alikes(view: View, template: Template, name: str, known: Catalog) -> tu
     frame, truth = _staged(view, 170, 0, 0)
     scene, scores = Scene.of(frame), dict[str, float]()
     for each in Search(known, scene).everywhere():
-        if each.name != name:
+        if each.name != name and each.alignment.score > ALIKE:
             score = min(each.alignment.score, 0.95)
             if score > 0.7 and not difference(scene, template, truth, each.model.template, each.alignment.ideal_from_face):
                 score = 1.0

@@ -15,8 +15,10 @@ from .geometry.homography import area, through, transform
 from .recognizer import Recognizer
 from .records import Detection, Pose
 from .search import Search, Sighting, settle
+from .verification.verdict import Guess
 
 SEARCH_EVERY = 5  # frames, while everything that is tracked is where it was expected
+RETRIES = 3  # frames for which a lost instance is still looked for where it should be
 MEMORY = 1.0  # seconds for which a hidden instance keeps its id
 MEMORY_FRAMES = 5  # and at least this many frames, for slow cameras
 SCORE_DROP = 0.75  # a score that falls to this share in one frame may mean another object
@@ -34,14 +36,13 @@ class _Track:
     frame_number: int
     velocity: np.ndarray | None  # 4x2 pixels a second, of the alignment's anchors
 
-    def predict(self, stamp: float) -> np.ndarray:
-        """The ideal_from_face that is expected at this time."""
+    def predict(self, stamp: float, common_drift: np.ndarray) -> np.ndarray:
+        """The ideal_from_face that is expected at this time. A new track moves with the others."""
         alignment = self.sighting.alignment
-        if self.velocity is None:
-            return alignment.ideal_from_face
-        elapsed, drift = stamp - self.stamp, self.velocity.mean(axis=0)
+        velocity = np.tile(common_drift, (4, 1)) if self.velocity is None else self.velocity
+        elapsed, drift = stamp - self.stamp, velocity.mean(axis=0)
         # A change of shape is carried on only briefly; it would soon turn the face inside out.
-        moves = drift * elapsed + (self.velocity - drift) * min(elapsed, 0.1)
+        moves = drift * elapsed + (velocity - drift) * min(elapsed, 0.1)
         anchors = alignment.anchors
         predicted = through(anchors, transform(alignment.ideal_from_face, anchors) + moves)
         return predicted / predicted[2, 2]
@@ -85,12 +86,15 @@ class Tracker:
             for track in self._tracks
             if stamp - track.stamp <= MEMORY or self._frame_number - track.frame_number <= MEMORY_FRAMES
         ]
-        predictions = [track.predict(stamp) for track in self._tracks]
+        unsure = any(track.velocity is None for track in self._tracks)
+        drifts = [t.velocity.mean(axis=0) for t in self._tracks if unsure and t.velocity is not None]
+        drift = np.median(drifts, axis=0) if drifts else np.zeros(2)
+        predictions = [track.predict(stamp, drift) for track in self._tracks]
 
         steady = [
             _follow(search, track, predicted)
             for track, predicted in zip(self._tracks, predictions)
-            if track.frame_number == self._frame_number - 1
+            if self._frame_number - track.frame_number <= RETRIES
         ]
         if not (steady and all(steady)) or self._frame_number - self._searched >= SEARCH_EVERY:
             search.everywhere(self.recognizer.settings.threads)
@@ -122,8 +126,9 @@ def _follow(search: Search, track: _Track, predicted: np.ndarray) -> bool:
     scores = []
     for each in (last, *last.rivals, *last.beaten):
         model = search.catalog.models.get(each.model.owner)
-        guess = motion @ each.alignment.ideal_from_face
-        found = model and search.follow(model, guess / guess[2, 2], each.alignment.support, slack)
+        moved_on = motion @ each.alignment.ideal_from_face
+        guess = Guess(moved_on / moved_on[2, 2], each.alignment.support, slack, likely=True, tracked=True)
+        found = search.follow(model, guess) if model else None
         scores.append(found.alignment.score if found else 0.0)
     return scores[0] > SCORE_DROP * alignment.score
 

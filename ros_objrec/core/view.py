@@ -7,7 +7,9 @@ square root of its area. They do not depend on the picture's resolution.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 FACES = ("front", "back", "left", "right", "top", "bottom")
@@ -21,11 +23,11 @@ class FaceShape:
     aspect: float  # width over height
     face_from_taught: np.ndarray  # 3x3: pixels of the picture that the user gave to face coordinates
 
-    @property
+    @cached_property
     def half_extent(self) -> np.ndarray:
         return np.array([self.aspect**0.5, self.aspect**-0.5]) / 2
 
-    @property
+    @cached_property
     def corners(self) -> np.ndarray:
         """Top left, top right, bottom right and bottom left, in face coordinates."""
         return self.half_extent * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
@@ -34,6 +36,14 @@ class FaceShape:
         """The 3x3 map from a rendering of the whole view at this resolution."""
         x, y = 2 * self.half_extent / (columns, rows)
         return np.array([[x, 0, -x * (columns - 1) / 2], [0, y, -y * (rows - 1) / 2], [0, 0, 1]])
+
+    def resize(self, picture: np.ndarray, size: float) -> np.ndarray:
+        """A picture of the whole view, with `size` pixels across the square root of its area."""
+        columns, rows = np.maximum(np.round(2 * self.half_extent * size), 1).astype(int).tolist()
+        while picture.shape[1] >= 3 * columns and picture.shape[0] > 1:  # halving is much quicker
+            picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
+        method = cv2.INTER_AREA if columns <= picture.shape[1] else cv2.INTER_LINEAR
+        return cv2.resize(picture, (columns, rows), interpolation=method)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,58 +1,54 @@
-"""Harris corners, spread over the image and free of any contrast threshold to speak of."""
+"""Harris corners, ranked against their surroundings, so that faint objects keep theirs."""
 
 from __future__ import annotations
-
-import os
 
 import cv2
 import numpy as np
 
-from ..pyramid import Pyramid
-
 HARRIS_K = 0.03
-REGION = 16  # half-resolution pixels over which contrast is compared
-EVENNESS = float(os.environ.get("EVEN", 1.0))  # 0 ranks corners by raw response; 2 ignores regional contrast altogether
-NOISE_ENERGY = 30.0  # squared Sobel response of sensor noise, which evenness must not promote
+CELL = 4  # pixels of the response whose surroundings are summarised together
+NOISE = 30.0  # the root of the response to sensor noise, which ranking must not promote
+_NEIGHBOURHOOD = np.ones((3, 3), np.uint8)
 
 
-def harris(pyramid: Pyramid, octave: int) -> tuple[np.ndarray, np.ndarray]:
-    """The corner response and the gradient energy, at half of the octave's resolution."""
-    dx, dy = cv2.spatialGradient(pyramid[octave + 1])
-    products = (cv2.multiply(a, b, dtype=cv2.CV_32F) for a, b in ((dx, dx), (dx, dy), (dy, dy)))
-    xx, xy, yy = (cv2.GaussianBlur(product, (3, 3), 0) for product in products)
-    energy = xx + yy
+def harris(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The square root of Harris's response where that is positive, and the gradient energy."""
+    dx, dy = (slope.astype(np.float32) for slope in cv2.spatialGradient(image))
+    xy = cv2.GaussianBlur(dx * dy, (3, 3), 0)
+    xx = cv2.GaussianBlur(np.square(dx, out=dx), (3, 3), 0)
+    yy = cv2.GaussianBlur(np.square(dy, out=dy), (3, 3), 0, dx)
+    energy = np.add(xx, yy, out=dy)
     xx *= yy
-    xy *= xy
-    xx -= xy
-    return cv2.scaleAdd(np.square(energy, out=yy), -HARRIS_K, xx), energy
+    xx -= np.square(xy, out=xy)
+    cv2.scaleAdd(np.square(energy, out=yy), -HARRIS_K, xx, xx)
+    cv2.threshold(xx, 0, 0, cv2.THRESH_TOZERO, xx)
+    return np.sqrt(xx, out=xx), energy
 
 
-def find_corners(
-    pyramid: Pyramid, octave: int, count: int, mask: np.ndarray | None = None
-) -> np.ndarray:
-    """Up to `count` corners as complex x + iy in the octave's pixels.
-
-    `mask` has half of the octave's resolution and is zero where corners are not wanted.
-    """
-    if min(pyramid[octave].shape) < 12:
+def find_corners(image: np.ndarray, count: int, mask: np.ndarray | None = None) -> np.ndarray:
+    """Up to `count` corners as complex x + iy, and none where `mask` is zero."""
+    rows, columns = image.shape
+    if min(rows, columns) < 6:
         return np.empty(0, np.complex64)
-    response, energy = harris(pyramid, octave)
-    rows, columns = response.shape
-    highest = cv2.dilate(response, np.ones((3, 3), np.uint8))
-    peaks = (response >= highest) & (response > 1.0)
-    peaks[[0, -1]] = False
-    peaks[:, [0, -1]] = False
+    response, energy = harris(image)
+    highest = cv2.dilate(response, _NEIGHBOURHOOD)
+    peaks = response >= np.maximum(highest, 1.0, out=highest)
+    peaks[:: rows - 1] = peaks[:, :: columns - 1] = False
     if mask is not None:
         peaks &= mask > 0
     at, flat = np.flatnonzero(peaks), response.ravel()
     if len(at) > count:
         y, x = np.divmod(at, columns)
-        regional = cv2.blur(energy[::4, ::4], (REGION // 4 + 1,) * 2)[y >> 2, x >> 2]
-        merit = flat[at] / (regional + NOISE_ENERGY) ** EVENNESS
+        cell = (y // CELL, x // CELL)
+        near = cv2.blur(cv2.pyrDown(response), (5, 5))
+        wide = cv2.blur(energy[::CELL, ::CELL], (11, 11))
+        # Standing out from its neighbours matters most. Activity further out is a hint of an
+        # object rather than a wall or the sky.
+        merit = flat[at] / (near[y // 2, x // 2] + NOISE) ** 0.8 * (wide[cell] + NOISE) ** 0.25
         at = at[np.sort(np.argpartition(-merit, count)[:count])]
     y, x = np.divmod(at, columns)
-    # The fourth root makes the peak close to a parabola.
-    around = np.sqrt(np.sqrt(np.maximum(flat[at + [[0], [-1], [1], [-columns], [columns]]], 0)))
+    # Another root makes the peak close to a parabola.
+    around = np.sqrt(flat[at + np.array([[0], [-1], [1], [-columns], [columns]])])
     before, after = around[1::2], around[2::2]
     offset = (after - before) / (4 * around[0] - 2 * (before + after) + 1e-6)
-    return (2 * (x + offset[0]) + 2j * (y + offset[1])).astype(np.complex64)
+    return (x + offset[0] + 1j * (y + offset[1])).astype(np.complex64)

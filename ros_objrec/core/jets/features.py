@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,8 @@ from .filters import PATTERNS, orientations, steered_samples
 
 # Corners of a 640x480 frame, by octave. Coarse octaves get more than their share of the pixels,
 # because they alone survive motion blur.
-OCTAVE_BUDGETS = eval(os.environ.get("BUD", "(700, 260, 90, 25)"))
+OCTAVE_BUDGETS = (700, 260, 90, 25)
+GROWTH = 0.55  # the power of a frame's area by which its budgets grow
 SMALL_FRAME = 240 * 240  # pixels; below this there is time to search an enlarged copy as well
 
 
@@ -25,26 +25,32 @@ class Features(NamedTuple):
     axes: np.ndarray  # the feature's orientation, with the length of its octave's pixel
     samples: np.ndarray  # uint8 (N, samples)
 
-    @classmethod
-    def join(cls, parts: Sequence[Features]) -> Features:
-        return cls(*(np.concatenate(column) for column in zip(*parts)))
+
+_NONE = Features(
+    np.empty(0, np.complex64), np.empty(0, np.complex64), np.empty((0, sum(map(len, PATTERNS))), np.uint8)
+)
 
 
-def extract(pyramid: Pyramid, octave: int, count: int, mask: np.ndarray | None = None) -> Features:
-    corners = find_corners(pyramid, octave, count, mask)
-    if not len(corners):
-        return Features(corners, corners, np.empty((0, sum(map(len, PATTERNS))), np.uint8))
-    headings = orientations(pyramid, octave, corners)
-    samples = steered_samples(pyramid, octave, corners, headings)
-    pixel = np.float32(2.0**octave)
-    return Features(corners * pixel, headings * pixel, samples)
+def extract(
+    pyramid: Pyramid, budgets: Mapping[int, int], mask: Callable[[int], np.ndarray] | None = None
+) -> Features:
+    """Up to `budgets[octave]` features of each octave. `mask` gives an octave's allowed pixels."""
+    parts = [_NONE]
+    for octave, count in budgets.items():
+        # Corners of the next octave repeat better than the octave's own, for a quarter of the work.
+        corners = 2 * find_corners(pyramid[octave + 1], count, mask(octave + 1) if mask else None)
+        if len(corners):
+            headings, pixel = orientations(pyramid, octave, corners), np.float32(2.0**octave)
+            samples = steered_samples(pyramid, octave, corners, headings)
+            parts.append(Features(corners * pixel, headings * pixel, samples))
+    return Features(*(np.concatenate(column) for column in zip(*parts)))
 
 
 def frame_budgets(pyramid: Pyramid) -> dict[int, int]:
-    """How many corners each octave of a frame gets. They grow more slowly than its area."""
+    """How many corners each octave of a frame gets."""
     pixels = pyramid.rows * pyramid.columns
-    growth = max(1.0, pixels / (640 * 480)) ** float(os.environ.get("GROW", 0.55))
+    growth = max(1.0, pixels / (640 * 480)) ** GROWTH
     budgets = [round(budget * growth) for budget in OCTAVE_BUDGETS]
-    while pixels > 4 ** len(budgets) * 80 * 60:
+    while pixels > 4 ** len(budgets) * 80 * 60:  # for objects that fill a large frame
         budgets.append(OCTAVE_BUDGETS[-1] * 2)
     return dict(enumerate(budgets, -1 if pixels < SMALL_FRAME else 0))

@@ -49,6 +49,16 @@ class Postings(NamedTuple):
             frames.astype(np.complex64).view(np.float32).astype(np.float16),
         )
 
+    @staticmethod
+    def fits(arrays: Mapping[str, np.ndarray]) -> bool:
+        count = arrays["cells"].size if "cells" in arrays else 0
+        layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
+        return layout == {
+            "cells": ("uint16", (count,)),
+            "codes": ("int8", (count, 32)),
+            "frames": ("float16", (count, 6)),
+        }
+
 
 class Neighbours(NamedTuple):
     queries: np.ndarray

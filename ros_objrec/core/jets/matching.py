@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import NamedTuple
@@ -12,47 +11,76 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..pyramid import Pyramid
 from .descriptor import describe
-from .features import Features, extract, frame_budgets
+from .features import extract, frame_budgets
 from .index import Index
-
-P = lambda n, d: float(os.environ.get(n, d))
-WP = P("WP", 1.5)
-TABLE = 1 << 15
 
 
 class Matches(NamedTuple):
-    """Each match places a whole face: z lies at `centres + scales * z + tilts * conj(z)`."""
+    """Each match places a whole face: near it, a step z becomes `scales * z + tilts * conj(z)`."""
 
     owners: np.ndarray
-    points: np.ndarray  # ideal pixels
+    points: np.ndarray  # ideal pixels, x + iy
     pixel_sizes: np.ndarray  # of the octave in which the corner was found
     places: np.ndarray  # face coordinates
     scales: np.ndarray
     tilts: np.ndarray
     weights: np.ndarray
 
-    def select(self, rows: np.ndarray) -> Matches:
-        return Matches(*(column[rows] for column in self))
+
+@cache
+def _workers(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, "objrec_search")
 
 
 def match(index: Index, pyramid: Pyramid, camera: Camera | None, threads: int = 1) -> Matches | None:
+    """None if the frame has no corners or the index no features."""
     if not index.segments:
         return None
-    features = Features.join([extract(pyramid, octave, count) for octave, count in frame_budgets(pyramid).items()])
+    budgets = frame_budgets(pyramid)
+    if threads == 1:
+        found = [_match_octaves(index, pyramid, budgets)]
+    else:
+        first, *rest = budgets.items()
+        pyramid[1]  # both halves need it
+        coarse = _workers(threads - 1).submit(_match_octaves, index, pyramid, dict(rest))
+        found = [_match_octaves(index, pyramid, dict([first])), coarse.result()]
+    parts = [part for part in found if part is not None]
+    if not parts:
+        return None
+    matches = Matches(*(np.concatenate(column) for column in zip(*parts)))
+    return _undistorted(matches, camera) if camera is not None and camera.distorts else matches
+
+
+def _match_octaves(index: Index, pyramid: Pyramid, budgets: dict[int, int]) -> Matches | None:
+    features = extract(pyramid, budgets)
     if not len(features.points):
         return None
     found = index.search(describe(features.samples))
-    points, axes = features.points[found.queries], features.axes[found.queries]
-    places, scales, tilts = found.frames[:, 0], found.frames[:, 1] * axes, found.frames[:, 2] * axes
-    if camera is not None and camera.distorts and len(points):
-        steps = np.stack([points, points + 1, points + 1j]).astype(np.complex64)
-        ideal = camera.undistort(steps.view(np.float32).reshape(-1, 2)).astype(np.float32)
-        points, right, down = np.ascontiguousarray(ideal).view(np.complex64).reshape(3, -1)
-        turn, skew = ((right - points + sign * (down - points)) / 2 for sign in (-1j, 1j))
-        scales, tilts = turn * scales + skew * tilts.conj(), turn * tilts + skew * scales.conj()
-        axes = axes * turn
-    # A corner has one vote for each object, however many of its features it resembles.
-    ballots = (found.queries + found.owners * 7919) & (TABLE - 1)
-    weights = ((found.correlations - 0.55) / 0.35) ** WP
-    weights /= np.bincount(ballots)[ballots] ** P("TP", 0.75)
-    return Matches(found.owners, points, np.abs(axes), places, scales, tilts, weights)
+    places, scales, tilts = found.frames.T
+    axes = features.axes[found.queries]
+    pixel_sizes = np.abs(axes)
+    weights = ((found.correlations - 0.55) / 0.35) ** 1.5
+    # Two matches may be all that a small object offers; for a large one they are nothing.
+    weights *= (np.abs(scales) / 128) ** -0.43 * pixel_sizes**-0.15
+    # A corner has little more than one vote for an object, however many features it resembles.
+    ballots = (found.queries + found.owners * 7919) & 0x7FFF
+    weights /= np.bincount(ballots).take(ballots).astype(np.float32) ** 0.75
+    points = features.points[found.queries]
+    return Matches(found.owners, points, pixel_sizes, places, scales * axes, tilts * axes, weights)
+
+
+def _undistorted(m: Matches, camera: Camera) -> Matches:
+    """The matches in ideal pixels. Their pixel sizes stay those of the frame."""
+    if not len(m.points):
+        return m
+    steps = np.stack([m.points, m.points + 1, m.points + 1j]).astype(np.complex64)
+    ideal = camera.undistort(steps.view(np.float32).reshape(-1, 2))
+    points, right, down = np.ascontiguousarray(ideal, np.float32).view(np.complex64).reshape(3, -1)
+    turn, skew = ((right - points + sign * (down - points)) / 2 for sign in (-1j, 1j))
+    moved = m._replace(
+        points=points,
+        scales=turn * m.scales + skew * m.tilts.conj(),
+        tilts=turn * m.tilts + skew * m.scales.conj(),
+    )
+    usable = np.abs(turn) > np.abs(skew)  # false too where the lens model has no inverse
+    return Matches(*(column[usable] for column in moved))

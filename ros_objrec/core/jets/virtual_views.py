@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import NamedTuple
 
 import cv2
@@ -13,13 +12,14 @@ from ..view import View
 from .features import Features, extract
 from .filters import orientations
 
-# Sizes are the square root of the area in pixels. Their octaves give scales a factor √2 apart.
-TOP_SIZES = eval(os.environ.get("TOP", "(256, 181)"))
+# Each row is a size (the square root of the area, in pixels), a foreshortening, and in how many
+# directions it is applied. With the views' octaves, sizes are √2 apart. Steep views are seldom
+# large, and would be most of the work.
+VIEWS = ((256, 1.0, 1), (256, 1.55, 4), (128, 2.5, 7), (181, 1.0, 1), (181, 1.55, 4), (181, 2.5, 7))
 SMALLEST_SIZE = 30
-TILTS = eval(os.environ.get("TILTS", "((1.0, 1), (1.55, 4), (2.5, 7))"))  # foreshortening, and in how many directions
-BACKDROP = 110  # the likeliest grey behind an object
-MARGIN = 16
-CPV = float(os.environ.get("CPV", 0.55))
+CORNERS_PER_PIXEL = 0.55  # of the size
+BACKDROPS = (50, 170)  # views take turns, since a rim may be darker or brighter than its backdrop
+MARGIN = 12
 
 # Turns and scales of the stability test, and the error that it lets pass: the paper's 15 degrees.
 STABILITY_TRIALS = ((0.6, 2**-0.25), (2.0, 2**0.25), (4.2, 2**-0.125))
@@ -35,91 +35,91 @@ class ViewFeatures(NamedTuple):
     samples: np.ndarray
     stable: np.ndarray  # the orientation held in most rotated and rescaled copies
 
+    def selected(self) -> ViewFeatures:
+        return ViewFeatures(*(column[self.stable] for column in self))
+
 
 def view_features(view: View) -> ViewFeatures:
     grey = to_grey(view.picture)
-    alpha = view.picture[..., 3] if view.picture.shape[2] == 4 else np.full_like(grey, 255)
-    grey = np.where(alpha > 127, grey, np.uint8(BACKDROP))
+    alpha = view.picture[..., 3] if view.picture.shape[2] == 4 else np.full((1, 1), 255, np.uint8)
     parts = []
-    for top in TOP_SIZES:
-        for tilt, directions in TILTS:
-            # Steep views are seldom large, and would be most of the work.
-            size = top / 2 if tilt > 2 and top == TOP_SIZES[0] else top
-            extent = np.maximum(np.round(2 * view.shape.half_extent * size * tilt**0.5), 2)
-            columns, rows = int(extent[0]), int(extent[1])
-            resized = cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA)
-            face_from_resized = view.shape.face_from_pixels(columns, rows)
-            for direction in range(directions):
-                angle = np.pi * (direction + (top != TOP_SIZES[0]) / 2 * (tilt > 1)) / directions
-                image, image_from_resized = _foreshorten(resized, angle, tilt)
-                face_from_image = face_from_resized @ np.linalg.inv(image_from_resized)
-                mask_from_image = np.linalg.inv(view.shape.face_from_pixels(*alpha.shape[::-1])) @ face_from_image
-                parts.append(_describe(image, face_from_image, size, alpha, mask_from_image))
+    for size, tilt, directions in VIEWS:
+        resized = view.shape.resize(grey, size * tilt**0.5)
+        inside = cv2.resize(alpha, resized.shape[::-1], interpolation=cv2.INTER_NEAREST) // 128
+        face_from_resized = view.shape.face_from_pixels(*resized.shape[::-1])
+        between = int(size == 181)  # the two ladders of sizes interleave their directions too
+        for direction in range(directions):
+            angle = np.pi * (direction + between / 2) / directions if tilt > 1 else 0.0
+            resized[inside == 0] = backdrop = BACKDROPS[(direction + between) % 2]
+            image, image_from_resized = _foreshorten(resized, angle, tilt, backdrop)
+            pyramid = Pyramid(image)
+            features = _extract(pyramid, size, inside, image_from_resized)
+            face_from_image = face_from_resized @ np.linalg.inv(image_from_resized)
+            parts.append(_on_face(features, face_from_image, stable(pyramid, features)))
     return ViewFeatures(*(np.concatenate(column) for column in zip(*parts)))
 
 
-def _fitted(linear: np.ndarray, image: np.ndarray, margin: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
-    """The 3x3 map with this linear part that puts the image on a canvas, and the canvas's size."""
+def _turned(
+    image: np.ndarray, turn: complex, margin: tuple[float, float], backdrop: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The image turned and scaled onto a canvas that holds it, and the 3x3 map onto that."""
+    linear = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
     centre = (np.array(image.shape[::-1]) - 1) / 2
     half = np.ceil(np.abs(linear) @ centre + margin)
     mapping = np.eye(3)
     mapping[:2, :2], mapping[:2, 2] = linear, half - linear @ centre
-    return mapping, (int(2 * half[0]), int(2 * half[1]))
+    size = (int(2 * half[0]) + 1, int(2 * half[1]) + 1)
+    return cv2.warpAffine(image, mapping[:2], size, borderValue=(backdrop,)), mapping
 
 
-def _rotation(angle: float) -> np.ndarray:
-    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-
-
-def _foreshorten(image: np.ndarray, angle: float, tilt: float) -> tuple[np.ndarray, np.ndarray]:
+def _foreshorten(
+    image: np.ndarray, angle: float, tilt: float, backdrop: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The image turned by `angle` and squeezed in y, with the map from old to new pixels."""
-    turn, (columns, rows) = _fitted(_rotation(angle), image, MARGIN * np.array([1, tilt]))
-    turned = cv2.warpAffine(image, turn[:2], (columns, rows), borderValue=(BACKDROP,))
-    squeezed_rows = round(rows / tilt)
-    squeeze = squeezed_rows / rows
+    turned, turn = _turned(image, np.exp(1j * angle), (MARGIN, MARGIN * tilt), backdrop)
+    rows = round(len(turned) / tilt)
+    squeeze = rows / len(turned)
     smooth = cv2.GaussianBlur(turned, (1, 5), 0, sigmaY=0.45 * tilt)
-    squeezed = cv2.resize(smooth, (columns, squeezed_rows))
+    squeezed = cv2.resize(smooth, (turned.shape[1], rows))
     return squeezed, np.array([[1, 0, 0], [0, squeeze, (squeeze - 1) / 2], [0, 0, 1]]) @ turn
 
 
-def _describe(
-    image: np.ndarray, face_from_image: np.ndarray, size: float, alpha: np.ndarray, alpha_from_image: np.ndarray
-) -> ViewFeatures:
-    pyramid, parts = Pyramid(image), []
-    for octave in range(int(np.log2(size / SMALLEST_SIZE)) + 1):
-        half = 2 ** (octave + 1)
-        mask = cv2.warpAffine(
-            alpha,
-            (alpha_from_image * [half, half, 1])[:2],
-            pyramid[octave + 1].shape[::-1],
-            flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
-        )
-        parts.append(extract(pyramid, octave, round(CPV * size / 2**octave), mask))
-    features = Features.join(parts)
+def _extract(
+    pyramid: Pyramid, size: float, inside: np.ndarray, image_from_inside: np.ndarray
+) -> Features:
+    def mask(octave: int) -> np.ndarray:
+        mapping, canvas = image_from_inside[:2] / 2**octave, pyramid[octave].shape[::-1]
+        return cv2.warpAffine(inside, mapping, canvas, flags=cv2.INTER_NEAREST)
+
+    octaves = range(int(np.log2(size / SMALLEST_SIZE)) + 1)
+    return extract(pyramid, {k: round(CORNERS_PER_PIXEL * size / 2**k) for k in octaves}, mask)
+
+
+def _on_face(features: Features, face_from_image: np.ndarray, kept: np.ndarray) -> ViewFeatures:
     (a, b), (c, d) = np.linalg.inv(face_from_image[:2, :2])
-    x, y = face_from_image[:2] @ [features.points.real, features.points.imag, np.ones(len(features.points))]
+    right, down, origin = face_from_image[0] + 1j * face_from_image[1]
     return ViewFeatures(
-        x + 1j * y,
+        right * features.points.real + down * features.points.imag + origin,
         complex(a + d, c - b) / 2 / features.axes,
         complex(a - d, c + b) / 2 / features.axes,
         features.samples,
-        _stable(pyramid, parts),
+        kept,
     )
 
 
-def _stable(pyramid: Pyramid, octaves: list[Features]) -> np.ndarray:
-    """The paper's selection: whose orientation survives rotating and rescaling the view?"""
-    votes = []
+def stable(pyramid: Pyramid, features: Features) -> np.ndarray:
+    """The paper's selection: whose orientation survives rotating and rescaling the image?"""
+    octaves = np.round(np.log2(np.abs(features.axes))).astype(int)
+    groups = [(octave, np.flatnonzero(octaves == octave)) for octave in set(octaves.tolist())]
+    votes = np.zeros(len(octaves))
     for angle, scale in STABILITY_TRIALS:
         # The widest gradient sees nothing that the half-size image lacks.
-        mapping, size = _fitted(scale * _rotation(angle), pyramid[1], np.zeros(2))
-        copy = Pyramid(cv2.warpAffine(pyramid[1], mapping[:2], size, borderValue=(BACKDROP,)))
-        turn, shift = scale * np.exp(1j * angle), 2 * complex(*mapping[:2, 2])
-        agreement = [np.empty(0)]
-        for octave, features in enumerate(octaves):
-            if len(features.points):
-                moved = ((features.points * turn + shift) / 2**octave).astype(np.complex64)
-                change = orientations(copy, octave - 1, moved) / (features.axes * turn)
-                agreement.append(change.real / np.abs(change))
-        votes.append(np.concatenate(agreement) > STABLE_COSINE)
-    return np.mean(votes, axis=0) > 0.5
+        turn = complex(scale * np.exp(1j * angle))
+        image, mapping = _turned(pyramid[1], turn, (2, 2), int(pyramid[1][0, 0]))
+        copy, moved = Pyramid(image), features.points * turn + 2 * complex(*mapping[:2, 2])
+        headings = np.empty_like(features.axes)
+        for octave, rows in groups:
+            headings[rows] = orientations(copy, octave - 1, moved[rows] / np.float32(2**octave))
+        change = headings / (features.axes * turn)
+        votes += change.real > STABLE_COSINE * np.abs(change)
+    return votes > len(STABILITY_TRIALS) / 2

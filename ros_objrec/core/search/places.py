@@ -13,7 +13,8 @@ from .sighting import Sighting
 
 SHARED = 0.4  # of one sighting's support, lying on the other's
 DECISIVE = float(os.environ.get("DEC", 0.2))  # a smaller preference leaves the loser as an alternative
-OUTCLASSED = 0.5  # a rival with less than this share of the score needs no closer look
+PARTIAL = 0.4
+OUTCLASSED = 0.6  # a rival with less than this share of the score needs no closer look
 
 
 def settle(scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -41,11 +42,12 @@ def lead(scene: Scene, first: Sighting, second: Sighting) -> float:
     )
 
 
-def _same_place(first: Sighting, second: Sighting) -> bool:
-    return any(
-        one.covers(transform(other.alignment.ideal_from_face, other.alignment.support)).mean() > SHARED
-        for one, other in ((first, second), (second, first))
-    )
+def _same_place(better: Sighting, other: Sighting) -> bool:
+    seen, rest = (transform(s.alignment.ideal_from_face, s.alignment.support) for s in (other, better))
+    # What shows of a half-hidden object lies outside the one that hides it. Inside, it is a
+    # logo or a banner that the two have in common.
+    taken = better.encloses(seen) if other.alignment.score < PARTIAL else better.covers(seen)
+    return max(taken.mean(), other.covers(rest).mean()) > SHARED
 
 
 def _winner(scene: Scene, place: list[Sighting]) -> Sighting:

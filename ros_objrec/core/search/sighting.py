@@ -24,11 +24,21 @@ class Sighting:
     def name(self) -> str:
         return self.model.info.name
 
+    def encloses(self, points: np.ndarray) -> np.ndarray:
+        """Which ideal pixels (N, 2) lie within the outline."""
+        return self._within(self._places(points))
+
+    def _places(self, points: np.ndarray) -> np.ndarray:
+        return transform(np.linalg.inv(self.alignment.ideal_from_face), points)
+
+    def _within(self, places: np.ndarray) -> np.ndarray:
+        inside = np.abs(places) < self.model.shape.half_extent + 0.03
+        return inside[:, 0] & inside[:, 1]
+
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Which ideal pixels (N, 2) show a part of this object that agreed with its picture."""
-        places = transform(np.linalg.inv(self.alignment.ideal_from_face), points)
-        inside = np.abs(places) < self.model.shape.half_extent + 0.03
-        covered = inside[:, 0] & inside[:, 1]
+        places = self._places(points)
+        covered = self._within(places)
         if len(self.doubted):
             tested = np.concatenate([self.alignment.support, self.doubted])
             distances = np.einsum("ij,ij->i", tested, tested) - places[covered] @ (2 * tested.T)

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from ..geometry.homography import transform
+from .patches import render
 from .scene import Scene
-from .template import Template, render
+from .template import Template
 
 P = lambda n, d: float(os.environ.get(n, d))
 COMPARED_SIZE = P("RS", 110)  # pixels; small print that decides between products must still show
@@ -39,7 +40,7 @@ def _sides(
     scene: Scene, first: Template, first_map: np.ndarray, second: Template, second_map: np.ndarray
 ) -> np.ndarray:
     """For each pixel where the pictures differ: 1 if the frame shows the first, -1 the second, or 0."""
-    magnification = max(scene.magnification(first_map, np.zeros(2)), 16.0)
+    magnification = max(scene.stretch(first_map, np.zeros(2)).size, 16.0)
     size = min(magnification, COMPARED_SIZE)
     own = render(first.colour(), first.shape, size)
     rows, columns = own.shape[:2]
@@ -60,36 +61,42 @@ def _sides(
         return np.empty(0)
 
     seen, places = seen[valid], places[valid]
-    designs = [_design(picture[valid], places, seen.shape[1]) for picture in (own, other)]
-    # Light and white balance are fitted where both pictures explain the frame.
-    weights = np.ones(len(seen), np.float32)
+    pictures = [picture[valid] if seen.shape[1] == 3 else picture[valid] @ _GREY for picture in (own, other)]
+    # Light is fitted where both pictures explain the frame, starting from where they are alike.
+    spread = _length(pictures[0] - pictures[1])
     for _ in range(3):
-        expected = [_fit(design, seen, weights) for design in designs]
+        weights = 1 / (1 + (spread / (np.quantile(spread[::5], 0.35) + 0.5)) ** 2) ** 2
+        expected = [relit(picture, places, seen, weights) for picture in pictures]
         errors = [_length(prediction - seen) for prediction in expected]
-        worse = np.maximum(*errors)
-        typical = float(np.median(worse[::7])) + 0.5
-        weights = 1 / (1 + (worse / typical) ** 2) ** 2
+        spread = np.maximum(*errors)
     apart = _length(expected[0] - expected[1])
-    differing = apart > max(MIN_DIFFERENCE * seen.mean() / 128, P("RT", 2.0) * typical)
+    noise = float(np.quantile(np.minimum(*errors)[::5], 0.5))
+    differing = apart > max(MIN_DIFFERENCE * seen.mean() / 128, P("RT", 2.5) * noise)
     if differing.sum() < MIN_DIFFERING:
         return np.empty(0)
     sides = [error[differing] < P("RF", 0.5) * apart[differing] for error in errors]
+    if os.environ.get("RD"): print("riv", differing.sum(), noise, sides[0].mean(), sides[1].mean())
     return sides[0].astype(int) - sides[1]
+
+
+_GREY = np.array([[0.114], [0.587], [0.299]], np.float32)
 
 
 def _length(colours: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", colours, colours) / colours.shape[1])
 
 
-def _design(colours: np.ndarray, places: np.ndarray, channels: int) -> np.ndarray:
-    """Terms for colour balance, tone curve and uneven light."""
-    colours = colours / 128 - 1
-    grey = colours @ np.full((3, 1), 1 / 3, np.float32)
-    return np.hstack([colours, grey**2, places, places * grey, np.ones_like(grey)])
+def relit(colours: np.ndarray, places: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A picture's colours (N, C) under the light that best explains what is seen.
 
-
-def _fit(design: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    weighted = design[::3].T * weights[::3]
-    normal = weighted @ design[::3] + np.eye(design.shape[1], dtype=np.float32) * 1e-3 * weights[::3].sum()
-    normal[-1, -1] -= 1e-3 * weights[::3].sum()
-    return design @ np.linalg.solve(normal, weighted @ seen[::3])
+    Each channel has its own gain, tone curve and slope across the face. Channels never mix,
+    or one colour could pass for another.
+    """
+    tone = colours.T / 128 - 1
+    x, y = np.broadcast_to(places.T[:, None], (2, *tone.shape))
+    design = np.stack([np.ones_like(tone), tone, tone**2, x, y, x * tone, y * tone], axis=1)
+    some = design[..., ::3]
+    weighted = some * weights[::3]
+    restraint = np.diag(np.array([1e-6, 1e-4, 0.02, 0.002, 0.002, 0.005, 0.005], np.float32)) * weights[::3].sum()
+    terms = np.linalg.solve(weighted @ some.transpose(0, 2, 1) + restraint, weighted @ seen.T[:, ::3, None])
+    return (terms.transpose(0, 2, 1) @ design)[:, 0].T

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import cmath
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
 from ..pyramid import Pyramid, to_grey
+
+
+class Stretch(NamedTuple):
+    size: float  # the square root of the face's area in pixels; 0 if it is seen from behind
+    squeeze: float  # the largest magnification over the smallest
+    angle: float  # the direction on the face that is magnified least
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +31,8 @@ class Scene:
 
     def project(self, ideal_from_face: np.ndarray, points: np.ndarray, octave: int = 0) -> np.ndarray:
         """Face points (..., 2) in the pixels of an octave."""
+        if not points.size:
+            return points
         flat = points.reshape(1, -1, 2)
         if self.camera is None or not self.camera.distorts:
             shrink = 0.5**octave
@@ -31,14 +41,15 @@ class Scene:
         ideal = cv2.perspectiveTransform(flat, ideal_from_face)[0]
         return (self.camera.distort(ideal) * 0.5**octave).reshape(points.shape)
 
-    def magnification(self, ideal_from_face: np.ndarray, point: np.ndarray) -> float:
-        """The size in pixels that the face would have if all of it looked as it does at `point`.
-
-        Not above 0 if it is seen from behind.
-        """
+    def stretch(self, ideal_from_face: np.ndarray, point: np.ndarray) -> Stretch:
+        """How the face is magnified and foreshortened near `point`."""
         (x, y), (x1, y1), (x2, y2) = self.project(ideal_from_face, point + _STEPS).tolist()
-        area = (x1 - x) * (y2 - y) - (y1 - y) * (x2 - x)
-        return area**0.5 / _STEP if area > 0 else 0.0
+        right, down = complex(x1 - x, y1 - y) / _STEP, complex(x2 - x, y2 - y) / _STEP
+        scale, tilt = (right - 1j * down) / 2, (right + 1j * down) / 2
+        longest, shortest = abs(scale) + abs(tilt), abs(scale) - abs(tilt)
+        if not shortest > 0:
+            return Stretch(0.0, 1.0, 0.0)
+        return Stretch((longest * shortest) ** 0.5, longest / shortest, (cmath.phase(tilt / scale) + cmath.pi) / 2)
 
     def shows(self, ideal_from_face: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
         """Which face points (N, 2) lie in front of the camera and `margin` pixels inside the frame."""

@@ -1,24 +1,45 @@
-"""Is the object really there? The same answer for a fresh candidate and for a tracked one."""
+"""Is the object really there? One answer for a fresh candidate and for a tracked one."""
 
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.homography import jacobians as local_maps
+from ..geometry.homography import jacobians
 from ..placement import Alignment
-from .alignment import Comparison, align, nearest_first
+from .alignment import Comparison, align
+from .framing import is_sliver, outgrows_outline
+from .patches import PATCH, Patches, motions, smear_for
 from .scene import Scene
-from .template import LEVELS, PATCH, Template, jacobians, level_size
+from .template import LEVELS, Template
 
-P = lambda n, d: float(os.environ.get(n, d))
-STEERING_PATCHES = int(P("SP", 40))
-JUDGING_PATCHES = int(P("JP", 200))
-FIRST_LEVELS = range(int(P("L0", 9)), int(P("L1", 13)))
+FIRST_LEVELS = range(9, 13)  # coarse enough to catch a guess, fine enough to have patches
+STEERING = (20, 40)  # the least and the most patches that steer on the way down
+GATES = (1.2, 2.5, 3.5)  # the evidence that it takes to go on after each level
+SHARPNESS = 0.55  # a finer level that keeps less of the agreement is lost in the frame's blur
+WHOLE = 0.7  # below this score, what is hidden must be told from what is misaligned
+
+# The unrepeated evidence that an object needs, less this much for each unit of its score.
+# docs/recognition.md has what chance reaches.
+PROOF, PROOF_BY_SCORE = 9.5, 5.0
+# A track is one guess, not the best of thousands, so chance reaches far less.
+TRACK_PROOF, TRACK_SCORE = 4.0, 0.3
+MAX_DOUBT = 0.04  # the standard error of the corners, in units of the face's size
+
+# Neighbouring patches err together, most of all under blur. These make poses' covariances true.
+INFLATION, SHARED_ERROR, BLUR_ERROR = 2.0, 0.02, 1.0
 TRACE = None
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    ideal_from_face: np.ndarray
+    focus: np.ndarray  # Nx2 face points near which it holds
+    slack: float  # pixels by which it may be off there
+    likely: bool = False  # worth a second attempt
+    tracked: bool = False  # the object was here a moment ago
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,68 +51,109 @@ class Rejection:
 @dataclass(frozen=True, eq=False)
 class Confirmation:
     alignment: Alignment
-    evidence: float
-    doubted: np.ndarray  # Nx2 face coordinates that were compared and did not agree
+    doubted: np.ndarray  # Nx2 face points that were compared and did not agree
 
 
-def verify(
-    scene: Scene, template: Template, ideal_from_face: np.ndarray, focus: np.ndarray, slack: float
-) -> Confirmation | Rejection:
-    """Align from a guess that is about `slack` pixels off near the face points `focus`."""
-    size = scene.magnification(ideal_from_face, focus.mean(axis=0))
+def verify(scene: Scene, template: Template, guess: Guess) -> Confirmation | Rejection:
+    """Align the picture from coarse to fine, and judge it on the finest level that is sharp."""
+    if TRACE is not None: TRACE.append([])
+    size = scene.stretch(guess.ideal_from_face, guess.focus.mean(axis=0)).size
     if not 16 < size < 1e5:
         return Rejection("its placement is too small or seen from behind")
     top = round(2 * math.log2(size))  # the level that matches the frame's own pixels
-    octave = round(math.log2(slack))
-    octave = min(max(octave, (top - FIRST_LEVELS[-1] + 1) // 2), (top - FIRST_LEVELS[0]) // 2)
-    finest = max(0, (top - min(template.top_level, int(P("TL", 16))) + 1) // 2)
-    octave = max(octave, finest)
-    trace = []
-    if TRACE is not None: TRACE.append(trace)
-    best = None
-    for stage, octave in enumerate(range(octave, finest - 1, -1)):
-        size = scene.magnification(ideal_from_face, focus.mean(axis=0))
-        if not size > 16 or abs(2 * math.log2(size) - top) > 2:
+    finest = max(0, (top - template.top_level + 1) // 2)
+    forgiving = round(math.log2(guess.slack))
+    coarsest = max(forgiving, (top - FIRST_LEVELS[-1] + 1) // 2)
+    coarsest = max(finest, min(coarsest, (top - FIRST_LEVELS[0]) // 2))
+    result = _descend(scene, template, guess, range(coarsest, finest - 1, -1))
+    # Fine print, or a small part that shows, may leave nothing to hold on to at coarse levels.
+    again = max(finest, min(forgiving, coarsest) - 1)
+    if guess.likely and isinstance(result, Rejection) and again < coarsest:
+        second = _descend(scene, template, guess, range(again, finest - 1, -1))
+        if isinstance(second, Confirmation) or second.progress > result.progress:
+            return second
+    return result
+
+
+def _descend(
+    scene: Scene, template: Template, guess: Guess, octaves: range
+) -> Confirmation | Rejection:
+    ideal_from_face, focus = guess.ideal_from_face, guess.focus
+    best: tuple[Comparison, Patches, np.ndarray] | None = None
+    for stage, octave in enumerate(octaves):
+        size, squeeze, angle = scene.stretch(ideal_from_face, focus.mean(axis=0))
+        if not 16 < size < 1e5:
             break
         level = min(max(round(2 * math.log2(size)) - 2 * octave, LEVELS[0]), template.top_level)
-        patches = template.patches(level)
-        if len(patches) < 3:
+        patches = template.patches(level, smear_for(squeeze, angle))
+        shown = np.flatnonzero(scene.shows(ideal_from_face, patches.centres, 2**octave * PATCH / 2))
+        if len(shown) < 3:
             continue
-        shown = scene.shows(ideal_from_face, patches.centres, 2**octave * PATCH / 2)
-        if shown.sum() < 3:
-            continue
-        reach = 1.5 * PATCH / patches.size
-        steering = nearest_first(patches, shown, focus, reach, STEERING_PATCHES)
-        comparison = align(scene, steering, ideal_from_face, octave, int(P("IT0", 5)) if stage == 0 else int(P("IT1", 3)))
-        ideal_from_face = comparison.ideal_from_face
-        trace.append((stage, level, octave, comparison))
-        if comparison.evidence < P("GATE", 0.8) * (1 + stage) or not comparison.agreeing.any():
+        steering = patches.around(focus, shown, *STEERING)
+        found = align(scene, steering, ideal_from_face, octave, 3 if stage else 5)
+        if TRACE is not None: TRACE[-1].append((stage, level, octave, found))
+        if found.evidence < GATES[min(stage, 2)] or not found.agreeing.any():
             break
-        focus = steering.centres[comparison.agreeing]
-        if best is None or comparison.evidence > P("KEEP", 0.6) * best[0].evidence:
-            best = comparison, patches, shown, octave
-        else:
+        if best and found.evidence * found.score < SHARPNESS * best[0].evidence * best[0].score:
             break
-    if best is None:
+        ideal_from_face, focus = found.ideal_from_face, steering.centres[found.agreeing]
+        best = found, patches, shown
+    if best is None or best[0].evidence < GATES[-1]:
         return Rejection("the pixels there do not resemble it")
-    comparison, patches, shown, octave = best
-    judged = align(scene, patches[np.flatnonzero(shown)[:JUDGING_PATCHES]], comparison.ideal_from_face, octave, 1)
-    trace.append((-1, round(2 * math.log2(patches.size)), octave, judged))
-    return _judge(scene, template, judged, octave)
+    steered, patches, shown = best
+    if steered.score < WHOLE and steered.unrepeated_evidence() < GATES[1]:
+        return Rejection("only edges and stripes agree with it", 1.0)
+    judged = _spread(scene, patches if len(shown) == len(patches) else patches[shown], steered)
+    if TRACE is not None: TRACE[-1].append((-1, round(2 * math.log2(patches.size)), judged.octave, judged))
+    return _judge(scene, template, judged, guess.tracked)
 
 
-def _judge(scene: Scene, template: Template, judged: Comparison, octave: int) -> Confirmation | Rejection:
-    agreeing, patches = judged.agreeing, judged.patches
-    possible = float(patches.worth @ patches.share)
-    if judged.evidence < P("E0", 3.0) + P("E1", 0.08) * possible or agreeing.sum() < 4:
-        return Rejection("too few patches agree", judged.evidence)
+def _spread(scene: Scene, patches: Patches, steered: Comparison) -> Comparison:
+    """Compare all patches. Of a half-hidden face, fit the part that shows, as far as it reaches."""
+    ideal_from_face, octave = steered.ideal_from_face, steered.octave
+    judged = align(scene, patches, ideal_from_face, octave, 1)
+    if judged.score >= WHOLE:
+        return judged
+    for _ in range(4):
+        # Far from the part that shows, one chance agreement would outweigh all the true ones.
+        trusted, before = judged.coherent(), judged.evidence
+        if np.count_nonzero(trusted) < 4:
+            return align(scene, patches, ideal_from_face, octave, 1, trusted)
+        part = patches[np.flatnonzero(trusted)[:96]]
+        ideal_from_face = align(scene, part, ideal_from_face, octave, 3).ideal_from_face
+        judged = align(scene, patches, ideal_from_face, octave, 1, trusted)
+        if judged.evidence < 1.05 * before:
+            break
+    return judged
+
+
+def _judge(
+    scene: Scene, template: Template, judged: Comparison, tracked: bool
+) -> Confirmation | Rejection:
+    agreeing, patches, homography = judged.agreeing, judged.patches, judged.ideal_from_face
     support = patches.centres[agreeing]
-    low, high = support.min(axis=0) - PATCH / 2 / patches.size, support.max(axis=0) + PATCH / 2 / patches.size
-    anchors = np.array([low, [high[0], low[1]], high, [low[0], high[1]]])
-    homography = judged.ideal_from_face
-    variance = (judged.weights * (judged.slopes**2).sum(axis=1))[agreeing].sum() / max(2 * agreeing.sum() - 8, 1)
-    moves = (local_maps(homography, anchors) @ jacobians(anchors)).reshape(8, 8)
-    covariance = moves @ np.linalg.solve(judged.normal, moves.T) * (P("CS", 3.0) * variance / patches.share[0])
-    covariance += np.eye(8) * (P("CF", 0.03) * 2**octave) ** 2
-    score = judged.evidence / possible
-    return Confirmation(Alignment(homography, anchors, covariance, support, score), judged.evidence, patches.centres[~agreeing])
+    needed = PROOF - PROOF_BY_SCORE * judged.score
+    if tracked and judged.score > TRACK_SCORE:
+        needed = TRACK_PROOF
+    if len(support) < 5 or judged.evidence < needed or judged.unrepeated_evidence() < needed:
+        return Rejection(f"too few of its patches agree ({judged.score:.0%})", judged.evidence)
+
+    residuals = judged.weights[agreeing] @ np.square(judged.slopes[agreeing]).sum(axis=1)
+    variance = INFLATION * residuals / (2 * len(support) - 8) / patches.spacing**2
+    spread = np.linalg.inv(judged.normal) * variance
+    reach = PATCH / 2 / patches.size
+    (left, top), (right, bottom) = support.min(axis=0) - reach, support.max(axis=0) + reach
+    anchors = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    moves = motions(np.concatenate([anchors, template.shape.corners]))
+    corner_variance = np.sum(moves[4:] @ spread * moves[4:]) / 4
+    if corner_variance > MAX_DOUBT**2 or is_sliver(scene, template.shape, homography):
+        return Rejection("too little of it shows to place its outline", judged.evidence)
+    if outgrows_outline(scene, template, homography, support, judged.score):
+        return Rejection("the part that agrees is printed on something else", judged.evidence)
+
+    moves = (jacobians(homography, anchors) @ moves[:4]).reshape(8, 8)
+    mismatch = 1 - float(np.median(judged.correlations[agreeing]))
+    shared = (SHARED_ERROR + BLUR_ERROR * mismatch) * 2**judged.octave
+    covariance = moves @ spread @ moves.T + np.eye(8) * shared**2
+    alignment = Alignment(homography, anchors, covariance, support, judged.score)
+    return Confirmation(alignment, patches.centres[~agreeing])

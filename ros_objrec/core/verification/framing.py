@@ -1,0 +1,64 @@
+"""Checks on the outline as a whole, for objects of which only a part agrees."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..geometry.homography import transform
+from ..view import FaceShape
+from .scene import Scene
+from .template import Template
+
+MIN_IN_FRAME = 0.3  # of the face, unless it fills a good part of the frame
+MIN_FRAME_FILLED = 0.15
+FRAGMENT = 0.2  # a lower score could be a brand's logo on another of its products
+MAX_OVERRUN = 0.25  # the length of rim, in face sizes, that the face's own colour may run across
+_STEP = 0.04  # face sizes between the points of the rim, and to either side of it
+
+_GRID = np.dstack(np.meshgrid(*[np.linspace(-0.9, 0.9, 10)] * 2)).reshape(-1, 2)
+
+
+def is_sliver(scene: Scene, shape: FaceShape, ideal_from_face: np.ndarray) -> bool:
+    """Whether the frame's edge leaves only a strip, which seldom tells one variant from the next."""
+    points = _GRID * shape.half_extent
+    shown = scene.shows(ideal_from_face, points, 0)
+    if not 0 < np.count_nonzero(shown) < MIN_IN_FRAME * len(points):
+        return False
+    area = shown.mean() * scene.stretch(ideal_from_face, points[shown].mean(axis=0)).size ** 2
+    return bool(area < MIN_FRAME_FILLED * scene.pyramid.rows * scene.pyramid.columns)
+
+
+def outgrows_outline(
+    scene: Scene, template: Template, ideal_from_face: np.ndarray, support: np.ndarray, score: float
+) -> bool:
+    """Whether the surface that carries a fragment runs on where the object should end."""
+    if score >= FRAGMENT or template.alpha is not None:
+        return False
+    corners = template.shape.corners
+    rim, outwards = [], []
+    for start, end in zip(corners, np.roll(corners, -1, axis=0)):
+        length = np.linalg.norm(end - start)
+        rim.append(np.linspace(start, end, int(length / _STEP) + 2)[1:-1])
+        outwards.append(np.tile((end - start)[::-1] * [1, -1] / length, (len(rim[-1]), 1)))
+    points = np.concatenate(rim) + np.array([-1, 0, 1])[:, None, None] * np.concatenate(outwards) * _STEP * 0.6
+    near = np.linalg.norm(points[0, :, None] - support, axis=2).min(axis=1) < 0.25
+    points = points[:, near & scene.shows(ideal_from_face, points[2], 2)]
+    if points.shape[1] * _STEP <= MAX_OVERRUN:
+        return False
+
+    def colours(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+        x, y = np.clip(np.round(pixels), 0, np.array(image.shape[1::-1]) - 1).astype(int).T
+        return np.atleast_3d(image)[y, x, :3].astype(np.float32)
+
+    picture = template.colour()
+    picture_from_face = np.linalg.inv(template.shape.face_from_pixels(*picture.shape[1::-1]))
+    inside, across, outside, agreed = (
+        colours(scene.image, scene.project(ideal_from_face, each)) for each in (*points, support)
+    )
+    own_rim, own_agreed = (colours(picture, transform(picture_from_face, each)) for each in (points[0], support))
+    gain = agreed.mean(axis=0) / (own_agreed.mean(axis=0) + 1)
+    tolerance = 0.1 * agreed.mean()
+    visible = np.abs(inside - gain * own_rim).mean(axis=1) < 2 * tolerance
+    even = np.abs(np.stack([across, outside]) - inside).max(axis=(0, 2)) < tolerance
+    overrun = np.count_nonzero(visible & even)
+    return bool(overrun * _STEP > MAX_OVERRUN and overrun > 0.5 * np.count_nonzero(visible))
