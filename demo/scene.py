@@ -10,6 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ros_objrec.core.images import read_image
+
 _WALL = 2.5  # metres from the camera
 _FACING_CAMERA = np.diag([1.0, -1.0, -1.0])
 
@@ -20,7 +22,7 @@ def photo_path(name: str) -> Path:
 
 @cache
 def photo(name: str) -> np.ndarray:
-    return cv2.imdecode(np.fromfile(photo_path(name), np.uint8), cv2.IMREAD_COLOR)
+    return read_image(photo_path(name))
 
 
 def camera_matrix(columns: int, rows: int) -> np.ndarray:
@@ -63,7 +65,7 @@ def render(
     """A BGR frame of (columns, rows) with sensor noise, and its depth in metres."""
     matrix = camera_matrix(*size)
     wall = cv2.resize(cv2.rotate(photo("brick"), cv2.ROTATE_90_CLOCKWISE), size)
-    frame = wall * np.array([0.62, 0.68, 0.8], np.float32)
+    frame: np.ndarray = wall * np.array([0.62, 0.68, 0.8], np.float32)
     depth = np.full(frame.shape[:2], _WALL, np.float32)
     y, x = np.ogrid[: size[1], : size[0]]
     for card in sorted(cards, key=lambda card: -card.position[2]):

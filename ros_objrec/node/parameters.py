@@ -1,10 +1,12 @@
-"""The node's parameters: declared from dataclasses, and checked by name."""
+"""The node's parameters: declared from contextlib import suppress
+from dataclasses, and checked by name."""
 
 from __future__ import annotations
 
 import difflib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import Field, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -125,7 +127,7 @@ def _expected(declared: Field) -> str:
 
 
 def _convert(declared: Field, value: Any) -> Any:
-    kind = type(declared.default)
+    kind: type = type(declared.default)
     if declared.name == "rectified":
         if str(value).lower() in _RECTIFIED:
             return str(value).lower()
@@ -135,6 +137,9 @@ def _convert(declared: Field, value: Any) -> Any:
             return tuple(check_name(name) for name in names if name)
     elif kind in (int, float):
         low, high = declared.metadata["limits"]
+        if isinstance(value, str):  # in quotes, or from a launch substitution
+            with suppress(ValueError):
+                value = float(value)
         if type(value) in (int, float) and low <= value <= high and kind(value) == value:
             return kind(value)
     elif type(value) is kind:

@@ -21,7 +21,7 @@ from demo.scene import Card, photo_path, render
 from ros_objrec.srv import Forget, Learn
 
 ALLOWED_GROWTH = 5  # MB from the second quarter of the run to the last
-LESSON_PERIOD = 100  # frames between a learn and a forget
+CHANGES = 1000  # learns and forgets, however short the run: bounded caches must fill early in it
 OUTPUTS = {
     "/tf": TFMessage,
     "objrec/detections_2d": Detection2DArray,
@@ -54,7 +54,7 @@ def soak(rig, node, frames, deadline):
     for index in range(frames):
         if time.monotonic() > deadline or node.process.poll() is not None:
             sys.exit(f"Stopped at frame {index}: out of time, or the node ended.\n{node.log}")
-        if index % LESSON_PERIOD == 0 and (pending is None or pending.done()):
+        if index % max(1, frames // CHANGES) == 0 and (pending is None or pending.done()):
             assert pending is None or pending.result().success, pending.result().message
             name, path = f"guest {lessons // 2}", str(photo_path("astronaut"))
             if lessons % 2:

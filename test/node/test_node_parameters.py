@@ -37,7 +37,7 @@ def test_a_bad_parameter_file_stops_the_node_with_the_cause(bench, line, message
 
 def test_a_file_as_people_write_it(bench):
     lines = ["threads: 2.0", "min_score: 0", "rectified: false", "objects: []", "max_speed: 3"]
-    node = start_with(bench, *lines, "use_sim_time: true")
+    node = start_with(bench, *lines, "use_sim_time: true", 'depth_wait: "0.05"')
     bench.diagnosed("Nobody publishes")  # although no simulated clock ticks
     assert "Ignoring parameters that this node lacks: max_speed." in node.log
 
