@@ -17,6 +17,7 @@ MIN_FLAT_SHARE = 0.55
 MAX_STAIN = 0.025  # share of the flat area that may disagree without an occluder to explain it
 MAX_STRAY = 0.006  # share that may show one of the object's own colours where another belongs
 MIN_OCCLUDER = 5  # thumbnail pixels in its core
+MIN_FILL = 0.35  # of its convex hull
 MAX_COLOUR_CAST = 1.9  # between the channels' brightness, as taught and as seen
 SQUARE = np.ones((3, 3), np.uint8)
 
@@ -26,7 +27,7 @@ class Surface:
     """What the flat areas show."""
 
     score: float
-    covered: np.ndarray  # for each edge point: an occluder lies on it
+    covered: np.ndarray  # for each edge point: an occluder lies on or beside it
     shadowed: np.ndarray  # or so near that it may be missed
 
 
@@ -87,14 +88,13 @@ def inspect_surface(frame: Frame, model: LineModel, fit: Fit) -> Surface | None:
         foreign = strangeness > 0.4
         glare[foreign] = (colours[foreign] > expected[foreign]).all(1)
         _paint_occluders(covered, wrong, foreign, layout.border | glare)
-    near, shadow = (cv2.dilate(covered, SQUARE, iterations=steps) > 0 for steps in (3, 5))
+    near, shadow = (cv2.dilate(covered, SQUARE, iterations=steps) > 0 for steps in (2, 5))
     share = np.count_nonzero(right & (covered == 0)) / area
     if share <= MIN_FLAT_SHARE or np.count_nonzero(wrong & ~shadow) > MAX_STAIN * area:
         return None
     likeness = (1 - 0.25 * misfit[right].mean()) * (brightness.min() / brightness.max()) ** 0.2
-    at_edges = layout.edge_pixels
-    on_occluder = np.where(model.edge_on_rim, near[at_edges], covered[at_edges] > 0)
-    return Surface(share**0.5 * likeness, on_occluder, shadow[at_edges])
+
+    return Surface(share**0.5 * likeness, near[layout.edge_pixels], shadow[layout.edge_pixels])
 
 
 def _as_seen(predicted: np.ndarray, paint: np.ndarray, colours: np.ndarray) -> np.ndarray:
@@ -141,4 +141,7 @@ def _paint_occluders(
     )
     for label in np.flatnonzero((strange > 0.15 * area) & (thick > MIN_OCCLUDER) & (entering > 0)):
         patch = cv2.findNonZero((wrong & (labels == label)).astype(np.uint8))
-        cv2.fillConvexPoly(covered, cv2.convexHull(patch), 1)
+        hull = cv2.convexHull(patch)
+        # Parts of an occluder may chance to match, but not most of it.
+        if len(patch) > MIN_FILL * cv2.contourArea(hull):
+            cv2.fillConvexPoly(covered, hull, 1)

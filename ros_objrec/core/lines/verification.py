@@ -15,6 +15,7 @@ MAX_ROUNDS = 6
 MIN_EDGE_SHARE = 0.35
 ENOUGH_STROKES = 8  # twice what a homography can fit to anything; simpler models must show all
 MAX_MISSING = 0.2  # share of the edges in plain view
+BENT = 0.25  # root mean square residual, as a share of the slack
 MAX_CORNER_ERROR = 0.012  # standard deviation, in object sizes
 EDGE_BIAS = 0.035  # pixels by which all points of a stroke err together, from gamma and blur
 
@@ -74,6 +75,11 @@ def _edges_agree(frame: Frame, model: LineModel, fit: Fit, shadowed: np.ndarray)
         ENOUGH_STROKES, len(lengths)
     ):
         return False
+    # With a part excused, few edges must fit closely, or a look-alike could be bent into place.
+    known = (seen & is_inner).sum()
+    bent = np.mean(fit.residuals[found] ** 2) > (BENT * fit.slack) ** 2
+    if bent and shadowed.any() and known < 1.5 * ENOUGH_STROKES:
+        return False
     bold = squared_distance(*fit.light(frame.adopt(model.edge_colours))) > fit.tolerance**2
     needed = (bold | ~inner) & fit.resolved & fit.in_frame & ~shadowed
     missing = np.bincount(strokes, needed & ~found)
@@ -83,7 +89,7 @@ def _edges_agree(frame: Frame, model: LineModel, fit: Fit, shadowed: np.ndarray)
     # A rim may fade into the background, or be a margin of the picture and no edge at all. That is
     # believed only if the inner edges leave no doubt, and less readily beside an occluder.
     return bool(
-        (seen & is_inner).sum() >= ENOUGH_STROKES + (2 if shadowed.any() else -2)
+        known >= ENOUGH_STROKES + (2 if shadowed.any() else -2)
         and (missing < np.maximum(0.4 * lengths, 3))[is_inner].all()
         and missing[is_inner].sum() <= MAX_MISSING / 2 * (needed & inner).sum()
     )
