@@ -25,7 +25,7 @@ from ros_objrec.core.view import View
 
 LAYERS = (160, 96, 32)
 CELLS = 256
-BATCH = 1024
+BATCH = 2048
 TEMPERATURE = 0.07
 FRAME = 320
 CAMERA = np.array([[600.0, 0, FRAME / 2], [0, 600, FRAME / 2], [0, 0, 1]])
@@ -182,8 +182,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of some hundred JPEG photographs")
     parser.add_argument("--pattern", default="*.jpg")
-    parser.add_argument("--frames", type=int, default=24, help="rendered from each photo")
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--frames", type=int, default=40, help="rendered from each photo")
+    parser.add_argument("--steps", type=int, default=6000)
     arguments = parser.parse_args()
     rng = np.random.default_rng(0)
     pairs = gather(sorted(arguments.photos.glob(arguments.pattern)), arguments.frames, rng)

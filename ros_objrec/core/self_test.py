@@ -12,7 +12,7 @@ from .catalog import Catalog
 from .geometry.homography import transform
 from .records import Alternative
 from .search import Search, Sighting
-from .verification.rivalry import difference
+from .verification.rivalry import preference
 from .verification.scene import Scene
 from .verification.template import Template
 from .view import View
@@ -72,7 +72,7 @@ def look_alikes(view: View, template: Template, name: str, known: Catalog) -> tu
     for each in Search(known, scene).everywhere():
         if each.name != name and each.alignment.score > ALIKE:
             score = min(each.alignment.score, 0.95)
-            if score > 0.7 and not difference(scene, template, truth, each.model.template, each.alignment.ideal_from_face):
+            if score > 0.7 and preference(scene, (template, truth), each.placed) is None:
                 score = 1.0
             scores[each.name] = max(score, scores.get(each.name, 0.0))
     return tuple(Alternative(*item) for item in sorted(scores.items(), key=lambda item: -item[1]))

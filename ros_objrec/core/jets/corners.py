@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 HARRIS_K = 0.03
+SHADOW = 0.8  # of the mean brightness; what is darker gets back the contrast that it lost
 CELL = 4  # pixels of the response whose surroundings are summarised together
-NOISE = 30.0  # the root of the response to sensor noise, which ranking must not promote
+NOISE = 12.0  # the root of the response to sensor noise, which ranking must not promote
 _NEIGHBOURHOOD = np.ones((3, 3), np.uint8)
 
 
@@ -45,6 +46,9 @@ def find_corners(image: np.ndarray, count: int, mask: np.ndarray | None = None) 
         # Standing out from its neighbours matters most. Activity further out is a hint of an
         # object rather than a wall or the sky.
         merit = flat[at] / (near[y // 2, x // 2] + NOISE) ** 0.8 * (wide[cell] + NOISE) ** 0.25
+        light = cv2.blur(image[::CELL, ::CELL], (21, 21))
+        shade = SHADOW * cv2.mean(light)[0] / (light[cell] + np.float32(8))
+        merit *= np.maximum(shade, 1) ** 1.5
         at = at[np.sort(np.argpartition(-merit, count)[:count])]
     y, x = np.divmod(at, columns)
     # Another root makes the peak close to a parabola.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 @cache
 def learned() -> dict[str, np.ndarray]:
     """The constants that tools/train_descriptor.py makes."""
-    with np.load(os.environ.get("NET") or Path(__file__).with_name("learned.npz")) as arrays:
+    with np.load(Path(__file__).with_name("learned.npz")) as arrays:
         return {name: arrays[name].astype(np.float32) for name in arrays.files}
 
 

@@ -7,7 +7,6 @@ small library, where most cells are empty, a query simply reads on into the neig
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,16 +19,16 @@ from .virtual_views import ViewFeatures
 
 CODE_SCALE = 200  # unit descriptors to int8; few components pass 127 / 200
 BLOCK = 16  # features that are read together
-MIN_BLOCKS = int(os.environ.get("MINB", 2))
-MAX_BLOCKS = int(os.environ.get("MAXB", 16))  # a cell this crowded says little about any one object
+MIN_BLOCKS = 2
+MAX_BLOCKS = 16  # a cell this crowded says little about any one object
 CHUNK = 512  # blocks compared at a time, to stay in the processor's cache
-PA = int(os.environ.get("PA", 2))
-PB = int(os.environ.get("PB", 2))
+PA = 2
+PB = 2
 LARGE = 200_000  # features, from which cells are full enough to probe several
 
-MIN_CORRELATION = float(os.environ.get("MINC", 0.62))
+MIN_CORRELATION = 0.62
 # There is no ratio test. Near ties all count: they are other views, copies or look-alikes.
-TIE = float(os.environ.get("TIE", 0.04))
+TIE = 0.04
 
 
 class Postings(NamedTuple):

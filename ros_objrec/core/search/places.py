@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,8 +11,8 @@ from ..verification.scene import Scene
 from .sighting import Sighting
 
 SHARED = 0.4  # of one sighting's support, lying on the other's
-DECISIVE = float(os.environ.get("DEC", 0.2))  # a smaller preference leaves the loser as an alternative
-PARTIAL = 0.4
+DECISIVE = 0.2  # a smaller preference leaves the loser as an alternative
+PARTIAL = 0.4  # a lower score may be a fragment of the better sighting's surface
 OUTCLASSED = 0.6  # a rival with less than this share of the score needs no closer look
 
 
@@ -33,13 +32,7 @@ def lead(scene: Scene, first: Sighting, second: Sighting) -> float:
     """From 1, if the frame shows `first` and not `second`, to -1; near 0 if it cannot tell."""
     if second.alignment.score < OUTCLASSED * first.alignment.score:
         return 1.0
-    return preference(
-        scene,
-        first.model.template,
-        first.alignment.ideal_from_face,
-        second.model.template,
-        second.alignment.ideal_from_face,
-    )
+    return preference(scene, first.placed, second.placed) or 0.0
 
 
 def _same_place(better: Sighting, other: Sighting) -> bool:

@@ -10,6 +10,7 @@ from ..geometry.homography import transform
 from ..model import Model
 from ..placement import Alignment, Placement
 from ..records import Alternative
+from ..verification.rivalry import Placed
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,10 @@ class Sighting:
     @property
     def name(self) -> str:
         return self.model.info.name
+
+    @property
+    def placed(self) -> Placed:
+        return self.model.template, self.alignment.ideal_from_face
 
     def encloses(self, points: np.ndarray) -> np.ndarray:
         """Which ideal pixels (N, 2) lie within the outline."""

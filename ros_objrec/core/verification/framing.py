@@ -12,7 +12,8 @@ from .template import Template
 MIN_IN_FRAME = 0.3  # of the face, unless it fills a good part of the frame
 MIN_FRAME_FILLED = 0.15
 FRAGMENT = 0.2  # a lower score could be a brand's logo on another of its products
-MAX_OVERRUN = 0.25  # the length of rim, in face sizes, that the face's own colour may run across
+MAX_OVERRUN = 0.15  # the length of rim, in face sizes, that the face's own colour may run across
+MIN_BOUNDED = 0.35  # unless this share of the rim near the fragment shows as a real edge
 _STEP = 0.04  # face sizes between the points of the rim, and to either side of it
 
 _GRID = np.dstack(np.meshgrid(*[np.linspace(-0.9, 0.9, 10)] * 2)).reshape(-1, 2)
@@ -61,4 +62,4 @@ def outgrows_outline(
     visible = np.abs(inside - gain * own_rim).mean(axis=1) < 2 * tolerance
     even = np.abs(np.stack([across, outside]) - inside).max(axis=(0, 2)) < tolerance
     overrun = np.count_nonzero(visible & even)
-    return bool(overrun * _STEP > MAX_OVERRUN and overrun > 0.5 * np.count_nonzero(visible))
+    return bool(overrun * _STEP > MAX_OVERRUN and (visible & ~even).mean() < MIN_BOUNDED)

@@ -9,6 +9,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from ..images import decode_image
 from ..pyramid import to_grey
 from ..view import FaceShape, View
 from .patches import Patches, cut_patches, level_size
@@ -47,7 +48,7 @@ class Template:
 
     @lru_cache(maxsize=32)  # noqa: B019  (bounded, and shared by all objects on purpose)
     def colour(self) -> np.ndarray:
-        return cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR)
+        return decode_image(self.jpeg.tobytes())
 
     @lru_cache(maxsize=256)  # noqa: B019
     def patches(self, level: int, smear: complex = 0) -> Patches:

@@ -1,0 +1,105 @@
+"""The paper's filters, corners, selection and the index, each against what it should equal."""
+
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+from staging import colour
+
+from ros_objrec.core.jets import filters
+from ros_objrec.core.jets import index as indexing
+from ros_objrec.core.jets.corners import find_corners
+from ros_objrec.core.jets.descriptor import describe
+from ros_objrec.core.jets.features import extract
+from ros_objrec.core.jets.index import Index, Postings
+from ros_objrec.core.jets.virtual_views import view_features
+from ros_objrec.core.pyramid import Pyramid, to_grey
+from ros_objrec.core.simulation import shape_of
+from ros_objrec.core.view import View
+
+GREY = cv2.GaussianBlur(to_grey(colour("astronaut")), (0, 0), 0.8)
+
+
+@pytest.mark.parametrize("width", filters.WIDTHS)
+@pytest.mark.parametrize("order", filters.ORDERS)
+def test_jets_are_gaussian_derivatives(width, order):
+    corners = (np.random.default_rng(0).integers(40, 280, (400, 2)) @ [1, 1j]).astype(np.complex64)
+    samples = filters.steered_samples(Pyramid(GREY), 0, corners, np.ones_like(corners))
+    jets = (samples @ filters.jet_from_samples()).reshape(-1, 5, 3, 3, 4)
+    for direction, orders in ((0, (0, order)), (2, (order, 0))):
+        exact = ndimage.gaussian_filter(GREY.astype(float), width, orders, truncate=6)
+        for number, site in enumerate(filters.SITES):
+            at = corners + site
+            ours = jets[:, number, filters.WIDTHS.index(width), order - 1, direction]
+            agreement = np.corrcoef(ours, exact[at.imag.astype(int), at.real.astype(int)])[0, 1]
+            # The third derivative at width 1 lies partly beyond what the pattern's spacing resolves.
+            assert agreement > (0.78 if (width, order) == (1, 3) else 0.9)
+
+
+@pytest.mark.parametrize("degrees", [17, 90, 203])
+def test_orientations_and_descriptors_turn_with_the_image(degrees):
+    features = extract(Pyramid(GREY), {0: 300})
+    centre = np.array(GREY.shape[::-1]) / 2
+    points = features.points[np.abs(features.points - complex(*centre)) < centre.min() - 30]
+    turn = np.exp(1j * np.radians(degrees))
+    matrix = cv2.getRotationMatrix2D(tuple(centre), -degrees, 1)
+    moved = ((points - complex(*centre)) * turn + complex(*centre)).astype(np.complex64)
+    views = (Pyramid(GREY), points), (Pyramid(cv2.warpAffine(GREY, matrix, GREY.shape[::-1])), moved)
+    headings = [filters.orientations(pyramid, 0, at) for pyramid, at in views]
+    before, after = (
+        describe(filters.steered_samples(pyramid, 0, at, heading))
+        for (pyramid, at), heading in zip(views, headings)
+    )
+    assert np.mean(np.abs(np.angle(headings[1] / headings[0] / turn)) < np.radians(15)) > 0.9
+    assert np.median((before * after).sum(axis=1)) > 0.97
+
+
+def test_descriptors_ignore_brightness_and_contrast():
+    samples = extract(Pyramid(GREY), {0: 200}).samples
+    np.testing.assert_allclose(describe(samples * 0.3 + 20), describe(samples), atol=5e-3)
+
+
+def test_corners_are_found_between_pixels():
+    y, x = np.indices((40, 40))
+    for shift in (0.0, 0.3, 0.5):
+        blob = 200 * np.exp(-((x - 20 - shift) ** 2 + (y - 18) ** 2) / 2.5)
+        assert abs(find_corners(blob.astype(np.uint8), 1)[0] - (20 + shift + 18j)) < 0.3
+
+
+def test_a_dim_half_keeps_its_corners():
+    image = np.hstack([GREY, GREY // 6])
+    assert (extract(Pyramid(image), {0: 600}).points.real > GREY.shape[1]).mean() > 0.15
+
+
+@pytest.fixture(scope="module")
+def postings():
+    views = [View(shape_of(colour(name)), colour(name)) for name in ("astronaut", "cat", "coffee")]
+    features = [view_features(view) for view in views]
+    assert all(0.02 < 1 - each.stable.mean() < 0.25 for each in features)
+    return [Postings.of(each.selected()) for each in features]
+
+
+def own_share(index, postings, owner):
+    queries = postings.codes[::10].astype(np.float32) / indexing.CODE_SCALE
+    found = index.search(queries)
+    exact = (found.owners == owner) & (found.correlations > 0.97)
+    return len(set(found.queries[exact])) / len(queries)
+
+
+def test_the_index_finds_what_was_added_and_not_what_was_removed(postings):
+    index = Index().changed(dict(enumerate(postings)), ())
+    assert min(own_share(index, each, owner) for owner, each in enumerate(postings)) > 0.95
+    without = index.changed({}, [1])
+    assert own_share(without, postings[1], 1) == 0
+    assert own_share(index, postings[1], 1) > 0.95
+    assert Index().changed({0: postings[0]}, ()).changed({}, [0]).segments == ()
+
+
+def test_adding_to_a_large_index_leaves_the_bulk_alone(postings):
+    rng = np.random.default_rng(0)
+    fillers = {10 + n: postings[0]._replace(cells=rng.permutation(postings[0].cells) ^ n) for n in range(120)}
+    large = Index().changed(fillers, ())
+    grown = large.changed({1: postings[1]}, ()).changed({2: postings[2]}, [1])
+    assert grown.segments[0] is large.segments[0]
+    assert own_share(grown, postings[2], 2) > 0.95
+    assert own_share(grown, postings[1], 1) == 0

@@ -1,0 +1,159 @@
+"""Finding taught pictures in frames, and nothing else."""
+
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, wall
+
+from ros_objrec.core import ObjrecError, Recognizer, Settings
+from ros_objrec.core.geometry.homography import outline, transform
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    return taught()
+
+
+@pytest.mark.parametrize("name", OBJECTS)
+@pytest.mark.parametrize(
+    ("place", "conditions", "pixels"),
+    [
+        ({"roll": 137}, {}, 0.3),
+        ({"tilt": 68, "size": 250}, {}, 1.0),
+        ({"size": 60, "roll": 250}, {}, 0.6),
+        ({"size": 800}, {}, 2.0),
+        ({}, {"gain": 0.15, "noise": 3}, 0.6),
+        ({}, {"blur": 12}, 2.5),
+    ],
+)
+def test_hard_views(recognizer, name, place, conditions, pixels):
+    frame, corners = put(wall(), colour(name), **place)
+    (found,) = recognizer.detect(shot(frame, **conditions))
+    assert (found.name, found.pose, found.alternatives) == (name, None, ())
+    assert miss(found, corners) < pixels
+    taught_corners = outline(*colour(name).shape[1::-1])
+    np.testing.assert_allclose(transform(found.homography, taught_corners), found.corners, atol=1e-6)
+
+
+def test_random_places(recognizer):
+    rng = np.random.default_rng(1)
+    for seed, name in enumerate(OBJECTS * 5):
+        place = rng.uniform((240, 180), (400, 300)), rng.uniform(90, 280), rng.uniform(0, 55)
+        frame, corners = put(wall(), colour(name), *place, *rng.uniform(0, 360, 2))
+        (found,) = recognizer.detect(shot(frame, seed))
+        assert found.name == name
+        assert miss(found, corners) < 0.6
+
+
+def test_mostly_hidden(recognizer):
+    frame, corners = put(wall(), colour("astronaut"), size=260)
+    frame[:, 280:] = wall(name="gravel")[:, 280:]
+    (found,) = recognizer.detect(shot(frame))
+    assert miss(found, corners) < 4
+    assert found.score < 0.5
+
+
+def test_a_crowd_with_copies(recognizer):
+    frame, expected = wall((1280, 720)), []
+    for (x, y), name in zip(itertools.product((130, 380, 630, 880), (130, 370, 600)), OBJECTS * 4):
+        frame, corners = put(frame, colour(name), (x, y), 130, tilt=10)
+        expected.append((name, corners))
+    found = recognizer.detect(shot(frame))
+    assert len(found) == len(expected)
+    for name, corners in expected:
+        assert sum(each.name == name and miss(each, corners) < 1 for each in found) == 1
+
+
+def test_a_small_object_in_front_of_a_large_one(recognizer):
+    frame = put(put(wall(), colour("astronaut"), size=380)[0], colour("coffee"), size=110)[0]
+    assert sorted(each.name for each in recognizer.detect(shot(frame))) == ["astronaut", "coffee"]
+
+
+@pytest.mark.parametrize("name", ["brick", "gravel", "cameraman", "rocket"])
+def test_other_things_are_not_found(recognizer, name):
+    assert recognizer.detect(shot(wall(name=name))) == []
+
+
+def test_a_logo_on_another_product_is_not_the_object():
+    cover = np.full((400, 300, 3), 225, np.uint8)
+    cover[30:130, 90:210] = cv2.resize(colour("astronaut"), (120, 100), interpolation=cv2.INTER_AREA)
+    other = np.full((400, 700, 3), 225, np.uint8)
+    other[130:230, 290:410] = cover[30:130, 90:210]
+    cover[170:] = cv2.resize(colour("gravel"), (300, 230))
+    assert taught({"cover": cover}).detect(shot(put(wall(), other, size=420)[0])) == []
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 900), (480, 640), (33, 17, 3), (480, 640, 4)])
+def test_empty_frames_of_any_shape(recognizer, shape):
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    assert recognizer.detect(noise) == recognizer.detect(np.zeros(shape, np.uint8)) == []
+
+
+def test_grey_frames_threads_and_repeats_give_one_answer(recognizer):
+    frame = shot(put(wall(), colour("coffee"))[0])
+    (first,) = recognizer.detect(frame, CAMERA)
+    for again in (
+        recognizer.detect(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), CAMERA),
+        taught(settings=Settings(threads=2)).detect(frame, CAMERA),
+    ):
+        np.testing.assert_allclose(again[0].pose.matrix, first.pose.matrix, atol=1e-4)
+
+
+def test_names_and_min_score_limit_the_answer(recognizer):
+    frame = put(put(wall(), colour("cat"), (160, 240), 150)[0], colour("coffee"), (480, 240), 150)[0]
+    assert [each.name for each in recognizer.detect(frame, names=["cat"])] == ["cat"]
+    frame[:, 170:] = 90
+    strict = taught(settings=Settings(min_score=0.8))
+    assert (len(recognizer.detect(frame)), strict.detect(frame)) == (1, [])
+    assert "min_score" in strict.explain(frame)
+
+
+VARIANTS = {
+    "mild": labelled("MILD"),
+    "wild": labelled("WILD"),
+    "green": labelled("MILD", (20, 130, 20)),
+}
+
+
+@pytest.fixture(scope="module")
+def variants():
+    return taught(VARIANTS)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_look_alikes_compete_where_they_differ(variants, name):
+    frame = shot(put(wall(), VARIANTS[name], roll=100)[0], gain=0.7, gamma=1.3)
+    (found,) = variants.detect(frame)
+    assert (found.name, found.alternatives) == (name, ())
+    assert variants.detect(frame, names=set(VARIANTS) - {name}) == []
+
+
+def test_a_hidden_difference_lowers_the_score_and_lists_the_others(variants):
+    frame = put(wall(), VARIANTS["wild"], tilt=0, roll=0)[0]
+    frame[280:] = wall(name="gravel")[280:]
+    (found,) = variants.detect(shot(frame))
+    assert {found.name, *(name for name, _ in found.alternatives)} == set(VARIANTS)
+    assert found.score < 0.35
+
+
+def test_explain_names_the_stage(recognizer):
+    assert Recognizer().explain(wall()).startswith("Library")
+    assert recognizer.explain(np.zeros((480, 640), np.uint8)).startswith("Corners")
+    assert recognizer.explain(wall(name="gravel")).startswith(("Voting", "Verification"))
+    assert recognizer.explain(put(wall(), colour("cat"))[0]) == "Found 'cat'."
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"frame": None}, "not an array"),
+        ({"camera": np.eye(3)}, "Camera"),
+        ({"depth": np.ones((480, 640), np.uint16)}, "metres"),
+        ({"depth": np.ones((240, 320), np.float32)}, "align"),
+    ],
+)
+def test_bad_arguments_name_their_cause(recognizer, arguments, cause):
+    with pytest.raises(ObjrecError, match=cause):
+        recognizer.detect(**{"frame": wall(), **arguments})

@@ -1,0 +1,109 @@
+"""Ids from frame to frame, and that nothing stale is ever reported."""
+
+import numpy as np
+import pytest
+from plain_scenes import disk, flange
+from staging import CAMERA, MATRIX, colour, labelled, miss, put, shot, taught, wall
+
+from ros_objrec.core import Camera, ObjrecError, Tracker
+
+CAT, COFFEE = colour("cat"), colour("coffee")
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    return taught()
+
+
+class Stream:
+    """A 30 Hz camera in front of a tracker."""
+
+    def __init__(self, recognizer):
+        self.tracker, self.count = Tracker(recognizer), 0
+
+    def show(self, *things, camera=CAMERA, **conditions):
+        """Each thing is a picture followed by the arguments of `put`."""
+        frame, self.corners = wall(), []
+        for thing in things:
+            frame, corners = put(frame, *thing)
+            self.corners.append(corners)
+        self.count += 1
+        return self.tracker.update(shot(frame, self.count, **conditions), self.count / 30, camera)
+
+    def ids(self, *things, **options):
+        return sorted((found.name, found.track_id) for found in self.show(*things, **options))
+
+
+def test_one_id_through_a_sweep_to_a_steep_angle(recognizer):
+    stream = Stream(recognizer)
+    for step in range(26):
+        (found,) = stream.show((COFFEE, (200 + 9 * step, 240), 170, 3 * step, 40, 2 * step), blur=3)
+        assert found.track_id == 1
+        assert miss(found, stream.corners[0]) < 2
+
+
+def test_an_object_that_leaves_or_is_swapped_goes_in_that_frame(recognizer):
+    stream = Stream(recognizer)
+    assert stream.ids((CAT,)) == stream.ids((CAT,)) == [("cat", 1)]
+    assert stream.ids() == []
+    assert stream.ids((CAT,)) == [("cat", 1)]
+    assert stream.ids((COFFEE,)) == [("coffee", 2)]
+    assert stream.ids((colour("rocket"),)) == []
+
+
+def test_a_swap_for_a_look_alike_changes_the_name_at_once():
+    mild, wild = labelled("MILD"), labelled("WILD")
+    stream = Stream(taught({"mild": mild, "wild": wild}))
+    assert stream.ids((mild,)) == stream.ids((mild,)) == [("mild", 1)]
+    assert stream.ids((wild,)) == [("wild", 2)]
+
+
+@pytest.mark.parametrize("wait", range(1, 6))
+def test_a_newcomer_is_reported_within_five_frames(recognizer, wait):
+    stream, cat = Stream(recognizer), (CAT, (160, 240), 150)
+    for _ in range(wait):
+        stream.show(cat)
+    assert max(len(stream.show(cat, (COFFEE, (480, 240), 150))) for _ in range(5)) == 2
+
+
+def test_copies_keep_their_ids_when_they_cross(recognizer):
+    stream, owners = Stream(recognizer), [set(), set()]
+    for step in range(30):
+        places = (140 + 12 * step, 230), (500 - 12 * step, 250)
+        found = stream.show(*((CAT, place, 130) for place in places))
+        for each in found:
+            distances = [miss(each, corners) for corners in stream.corners]
+            assert min(distances) < 8
+            owners[np.argmin(distances)].add(each.track_id)
+    assert len(found) == 2
+    assert sorted(map(sorted, owners)) == [[1], [2]]
+
+
+def test_time_running_backwards_and_another_camera_reset_the_tracks(recognizer):
+    stream = Stream(recognizer)
+    assert stream.ids((CAT,)) == stream.ids((CAT,)) == [("cat", 1)]
+    stream.count = 0
+    assert stream.ids((CAT,)) == [("cat", 2)]
+    assert stream.ids((CAT,), camera=Camera(MATRIX)) == [("cat", 2)]
+    assert stream.ids((CAT,), camera=Camera(MATRIX * [[1.1], [1.1], [1]])) == [("cat", 3)]
+    with pytest.raises(ObjrecError, match="stamp"):
+        stream.tracker.update(wall(), float("nan"))
+
+
+def test_a_forgotten_object_is_not_followed():
+    recognizer = taught({"cat": CAT})
+    stream = Stream(recognizer)
+    assert stream.ids((CAT,)) == [("cat", 1)]
+    recognizer.forget("cat")
+    assert stream.ids((CAT,)) == []
+
+
+@pytest.mark.parametrize(("picture", "symmetric"), [(disk(), False), (flange(), True)])
+def test_plain_objects_are_tracked_with_a_steady_orientation(picture, symmetric):
+    stream, turns = Stream(taught({"part": picture})), []
+    for step in range(12):
+        (found,) = stream.show((picture, (280 + 5 * step, 240), 200, 30, 30, 2 * step))
+        assert (found.track_id, found.pose.ambiguous) == (1, symmetric)
+        turns.append(found.pose.matrix[:3, :3])
+    for before, after in zip(turns, turns[1:]):
+        assert np.trace(before.T @ after) > 1 + 2 * np.cos(np.radians(6))
