@@ -10,6 +10,7 @@ import time
 import rclpy
 from geometry_msgs.msg import PoseStamped, Twist
 from rclpy.duration import Duration
+from rclpy.signals import SignalHandlerOptions
 from scipy.spatial.transform import Rotation
 
 STAND_OFF = 0.5  # metres from the poster at which to stop
@@ -33,22 +34,25 @@ def command(poster: PoseStamped) -> Twist | None:
     return twist
 
 
-rclpy.init()
+rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # so that Ctrl-C can still stop the base
 node = rclpy.create_node("dock_to_poster")
 wheels = node.create_publisher(Twist, "cmd_vel", 1)
 poses: list[PoseStamped] = []
 node.create_subscription(PoseStamped, "objrec/pose", lambda pose: poses.append(pose), 1)
 
 last_seen = time.monotonic()
-while time.monotonic() - last_seen < GIVE_UP:
-    rclpy.spin_once(node, timeout_sec=0.1)
-    if poses:
-        last_seen, twist = time.monotonic(), command(poses.pop())
-        wheels.publish(twist or Twist())
-        if twist is None:
-            wheels.wait_for_all_acked(Duration(seconds=1))
-            print("docked")
-            sys.exit()
-    elif time.monotonic() - last_seen > LOST:
-        wheels.publish(Twist())
-sys.exit("The poster is not in view.")
+try:
+    while time.monotonic() - last_seen < GIVE_UP:
+        rclpy.spin_once(node, timeout_sec=0.1)
+        if poses:
+            last_seen, twist = time.monotonic(), command(poses.pop())
+            if twist is None:
+                print("docked")
+                sys.exit()
+            wheels.publish(twist)
+        elif time.monotonic() - last_seen > LOST:
+            wheels.publish(Twist())
+    sys.exit("The poster is not in view.")
+finally:
+    wheels.publish(Twist())
+    wheels.wait_for_all_acked(Duration(seconds=1))
