@@ -14,6 +14,7 @@ FINE_REACH = 3.0  # pixels
 MAX_ROUNDS = 6
 MIN_EDGE_SHARE = 0.35
 ENOUGH_STROKES = 8  # twice what a homography can fit to anything; simpler models must show all
+MIN_SIMPLE_SHARE = 0.85  # of their edges, since rooms hold rough copies of any simple shape
 MAX_MISSING = 0.2  # share of the edges in plain view
 BENT = 0.25  # root mean square residual, as a share of the slack
 MAX_CORNER_ERROR = 0.012  # standard deviation, in object sizes
@@ -71,9 +72,8 @@ def _edges_agree(frame: Frame, model: LineModel, fit: Fit, shadowed: np.ndarray)
     strokes, inner, found = model.edge_strokes, ~model.edge_on_rim, fit.found
     lengths, is_inner = np.bincount(strokes, fit.resolved), np.bincount(strokes, inner) > 0
     seen = np.bincount(strokes, found) >= np.maximum(0.2 * lengths, 2)
-    if found.sum() < MIN_EDGE_SHARE * lengths.sum() or seen.sum() < min(
-        ENOUGH_STROKES, len(lengths)
-    ):
+    share = MIN_EDGE_SHARE if len(lengths) >= ENOUGH_STROKES else MIN_SIMPLE_SHARE
+    if found.sum() < share * lengths.sum() or seen.sum() < min(ENOUGH_STROKES, len(lengths)):
         return False
     # With a part excused, few edges must fit closely, or a look-alike could be bent into place.
     known = (seen & is_inner).sum()
