@@ -72,7 +72,10 @@ def _edges_agree(frame: Frame, model: LineModel, fit: Fit, shadowed: np.ndarray)
     strokes, inner, found = model.edge_strokes, ~model.edge_on_rim, fit.found
     lengths, is_inner = np.bincount(strokes, fit.resolved), np.bincount(strokes, inner) > 0
     seen = np.bincount(strokes, found) >= np.maximum(0.2 * lengths, 2)
-    share = MIN_EDGE_SHARE if len(lengths) > ENOUGH_STROKES else MIN_SIMPLE_SHARE
+    simple = len(lengths) <= ENOUGH_STROKES
+    if simple and shadowed.any():
+        return False
+    share = MIN_SIMPLE_SHARE if simple else MIN_EDGE_SHARE
     if found.sum() < share * lengths.sum() or seen.sum() < min(ENOUGH_STROKES, len(lengths)):
         return False
     # With a part excused, few edges must fit closely, or a look-alike could be bent into place.
