@@ -14,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from scipy.spatial.transform import Rotation
 
 STAND_OFF = 0.5  # metres from the poster at which to stop
+LOOK_AHEAD = 0.4  # metres; less reaches the normal sooner, but may turn the poster out of view
 ARRIVED = 0.02  # metres
 TOP_SPEED = 0.2  # metres a second
 LOST = 0.5  # seconds without a pose before the base stops
@@ -21,13 +22,13 @@ GIVE_UP = 20.0  # seconds
 
 
 def command(poster: PoseStamped) -> Twist | None:
-    """Steers at a point on the poster's normal that slides inwards. None on arrival."""
+    """Steers at a point on the poster's normal, a little way ahead. None on arrival."""
     at, turn = poster.pose.position, poster.pose.orientation
     normal = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).apply([0, 0, 1])
     remaining = math.hypot(at.x, at.z) - STAND_OFF
     if remaining < ARRIVED:
         return None
-    aim = 0.5 * remaining
+    aim = STAND_OFF + remaining - LOOK_AHEAD
     twist = Twist()  # the optical frame has x to the right and z ahead
     twist.angular.z = -2 * math.atan2(at.x + aim * normal[0], at.z + aim * normal[2])
     twist.linear.x = min(TOP_SPEED, remaining + 0.05)

@@ -143,5 +143,5 @@ def _convert(declared: Field, value: Any) -> Any:
         if type(value) in (int, float) and low <= value <= high and kind(value) == value:
             return kind(value)
     elif type(value) is kind:
-        return check_name(value) if declared.name == "target" and value else value
+        return check_name(str(value)) if declared.name == "target" and value else value
     raise ObjrecError(f"The parameter {declared.name} is {value!r}; give {_expected(declared)}.")

@@ -83,7 +83,8 @@ def test_docking_to_a_poster(bench):
             left += step * twist.linear.x * math.sin(heading)
         assert driver.poll() == 0
     assert bench.wait(lambda: commands) and commands[-1] == Twist()
-    assert ahead == pytest.approx(-0.5, abs=0.04) and abs(left) < 0.07
+    assert ahead == pytest.approx(-0.5, abs=0.04)
+    assert abs(left) < 0.07
 
 
 def test_teaching_with_cv_bridge(bridge, bench):
