@@ -20,6 +20,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
 from ros_objrec.msg import DetectionArray
+from ros_objrec.srv import List
 
 from .scene import camera_matrix
 
@@ -145,6 +146,7 @@ class Rig:
         service = service or f"objrec/{kind.__name__.lower()}"
         if service not in self._clients:
             self._clients[service] = self.ros.create_client(kind, service)
+            self._introduce()
         if not self.wait(self._clients[service].service_is_ready):
             raise TimeoutError(f"{service} did not appear")
         return self._clients[service].call_async(kind.Request(**fields))
@@ -154,6 +156,13 @@ class Rig:
         if not self.wait(future.done):
             raise TimeoutError(f"{service or kind.__name__} did not reply")
         return future.result()
+
+    def _introduce(self) -> None:
+        """Waits until the node knows all clients made so far; see NodeClient for the reason."""
+        probe = self.ros.create_client(List, "objrec/list")
+        if self.wait(probe.service_is_ready):
+            self.wait(lambda: self.wait(probe.call_async(List.Request()).done, 1.0))
+        self.ros.destroy_client(probe)
 
 
 class SampleCamera:

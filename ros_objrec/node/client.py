@@ -27,6 +27,7 @@ except ImportError as error:
     ) from error
 
 _REPLY_TIMEOUT = 120.0  # seconds; a large photo may queue behind other clients' requests
+_INTRODUCTIONS = 10  # of a second each
 
 
 class NodeClient:
@@ -49,6 +50,7 @@ class NodeClient:
             kind: self._node.create_client(kind, f"{self._target}/{kind.__name__.lower()}")
             for kind in (Forget, Learn, List)
         }
+        self._known_to_node = False
 
     def __enter__(self) -> NodeClient:
         return self
@@ -120,6 +122,7 @@ class NodeClient:
         client = self._clients[kind]
         if not client.wait_for_service(timeout_sec=self._timeout):
             raise ObjrecError(f"No node answers at {self._target}. {self._advice()}")
+        self._introduce()
         future = client.call_async(request)
         for _ in range(int(_REPLY_TIMEOUT)):
             self._executor.spin_until_future_complete(future, timeout_sec=1.0)
@@ -134,6 +137,18 @@ class NodeClient:
         if not getattr(reply, "success", True):
             raise ObjrecError(reply.message)
         return reply
+
+    def _introduce(self) -> None:
+        """Fast DDS drops the reply to a client that the node has not yet discovered.
+
+        So a harmless call is repeated first. Its client was made last, and is discovered last.
+        """
+        for _ in range(0 if self._known_to_node else _INTRODUCTIONS):
+            future = self._clients[List].call_async(List.Request())
+            self._executor.spin_until_future_complete(future, timeout_sec=1.0)
+            if future.done():
+                break
+        self._known_to_node = True
 
     def _advice(self) -> str:
         others = [

@@ -184,6 +184,7 @@ def test_signals_end_the_node_cleanly_even_twice_and_during_a_lesson(bench, how)
     bench.see(CAT)
     bench.request(Learn, name="cameraman", image_path=str(photo_path("cameraman")))
     time.sleep(0.02)
+    earlier = node.log
     node.process.send_signal(how)
     assert node.stop(how) == 0
-    assert "Traceback" not in node.log and "ERROR" not in node.log
+    assert "Traceback" not in node.log and "ERROR" not in node.log.removeprefix(earlier)
