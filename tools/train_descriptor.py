@@ -19,7 +19,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial import cKDTree
 
 from ros_objrec.core import simulation
-from ros_objrec.core.jets import features, filters, virtual_views
+from ros_objrec.core.jets import descriptor, features, filters, virtual_views
 from ros_objrec.core.pyramid import Pyramid, to_grey
 from ros_objrec.core.view import View
 
@@ -188,7 +188,7 @@ def main() -> None:
     rng = np.random.default_rng(0)
     pairs = gather(sorted(arguments.photos.glob(arguments.pattern)), arguments.frames, rng)
     print(f"{len(pairs)} pairs")
-    np.savez(Path(filters.__file__).with_name("learned.npz"), **fit(pairs, arguments.steps, rng))
+    np.savez(descriptor.LEARNED, **fit(pairs, arguments.steps, rng))
 
 
 if __name__ == "__main__":

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 
 from .errors import ObjrecError
+from .jets.descriptor import LEARNED
 from .library import Entry, Library, Summary
 from .model import Arrays, build_arrays, is_well_formed, prefixed, section
 from .records import ObjectInfo
 from .view import View
 
-# Names the algorithm that made a stored cache. Change it whenever build_arrays gives other arrays.
-FEATURES_VERSION = "1"
+# Names what made a stored cache. Raise the number whenever build_arrays gives other arrays.
+FEATURES_VERSION = f"1-{zlib.crc32(LEARNED.read_bytes()):08x}"
 
 
 def summary_of(info: ObjectInfo, views: Sequence[View], arrays: Sequence[Arrays]) -> Summary:

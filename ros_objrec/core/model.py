@@ -15,8 +15,8 @@ from .verification.symmetry import symmetries
 from .verification.template import Template
 from .view import FaceShape, View
 
-# Template.texture above which points alone will do, and below which they only mislead.
-TEXTURED, BARE = 8.0, 5.0
+# Template.texture above which no picture is plain, and below which points have nothing to add.
+TEXTURED, BARE = 32.0, 12.0
 
 Arrays = dict[str, np.ndarray]
 _LINE_ARRAYS = {field.name for field in fields(LineModel)} - {"shape"}

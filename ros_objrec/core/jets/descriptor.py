@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+LEARNED = Path(__file__).with_name("learned.npz")
+
 
 @cache
 def learned() -> dict[str, np.ndarray]:
     """The constants that tools/train_descriptor.py makes."""
-    with np.load(Path(__file__).with_name("learned.npz")) as arrays:
+    with np.load(LEARNED) as arrays:
         return {name: arrays[name].astype(np.float32) for name in arrays.files}
 
 

@@ -27,7 +27,7 @@ def _lattice(spacing: float, reach: float) -> np.ndarray:
 
 
 # Each width reads the octave whose blur it needs, so wide filters take few samples.
-PATTERNS = (_lattice(5 / 3, 2.5), _lattice(2.7, 5.0), _lattice(5.0, 8.0))
+PATTERNS = (_lattice(1.25, 2.6), _lattice(2.5, 5.0), _lattice(5.0, 10.0))
 
 
 def _gaussian(points: np.ndarray, width: float) -> np.ndarray:

@@ -30,6 +30,7 @@ MAX_CROWDED_LENGTH = 1.8  # of inner edges that have another close by, as in pri
 CROWDED = 7.0  # pixels
 MIN_CONTRAST = 14.0  # grey levels; weaker edges come and go with the light
 MIN_STROKES = 6  # any four lines fit any other four, and five nearly so
+MIN_MARKINGS = 0.75  # inner edges of a rectangle, in object sizes; with less, it is any door with a knob
 EDGE_POINTS = 128
 PROBES = 40
 MAX_CHAINS = 64
@@ -56,7 +57,10 @@ def build_line_model(view: View) -> LineModel | None:
         crowded &= extraction.owner < 0
     if crowded.sum() > MAX_CROWDED_LENGTH * SIZE:
         return None
-    chosen, strokes = _edge_points(edges, extraction, colours)
+    clear = np.sqrt(((colours[1] - colours[0]) ** 2).mean(1)) > MIN_CONTRAST
+    if canvas.mask[MARGIN:-MARGIN, MARGIN:-MARGIN].all() and (clear & ~edges.on_rim).sum() < MIN_MARKINGS * SIZE:
+        return None
+    chosen, strokes = _edge_points(edges, extraction, clear | edges.on_rim)
     points, normals = canvas.to_face(edges.points)[chosen], edges.normals[chosen]
     if len(set(strokes)) < MIN_STROKES or not is_determined(points, normals):
         return None
@@ -140,13 +144,12 @@ def _sides(canvas: Canvas, edges: EdgePixels) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _edge_points(
-    edges: EdgePixels, extraction: Extraction, colours: np.ndarray
+    edges: EdgePixels, extraction: Extraction, clear: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Edge pixels spread evenly over the strokes, with each one's stroke."""
     angle = np.arctan2(edges.normals[:, 1], edges.normals[:, 0])
     quarter = np.rint(angle * 2 / np.pi).astype(int) % 4
     label = np.where(extraction.owner >= 0, -1 - extraction.owner, 4 * edges.component + quarter)
-    clear = edges.on_rim | (np.sqrt(((colours[1] - colours[0]) ** 2).mean(1)) > MIN_CONTRAST)
     strokes = []
     for value in np.unique(label[clear]):
         pixels = np.flatnonzero(clear & (label == value))
