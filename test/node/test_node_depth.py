@@ -41,6 +41,7 @@ def test_depth_gives_size_and_pose(bench, form):
 def test_a_frame_waits_for_depth_that_follows_it_but_not_once_it_has_stopped(live):
     live.set(depth_wait=1.0)
     live.see(COFFEE, depth=millimetres(COFFEE))
+    live.sleep(0.05)  # or that depth is within the tolerance of the next frame
     header = live.camera.send(colour(COFFEE))
     assert live.camera.answer(header, 0.1) is None
     live.camera.publish("depth", millimetres(COFFEE), header)

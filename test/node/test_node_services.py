@@ -43,6 +43,7 @@ def test_learn_then_see_then_forget(live, source):
 def test_learn_from_the_camera_with_corners_takes_its_size_from_depth(live):
     corners = MAN.corners().ravel().tolist()
     live.see(CAT, depth=millimetres(CAT))
+    live.sleep(0.05)  # or that depth is within the tolerance of the next frame
     reply = call_while_streaming(
         live, Learn, colour(MAN), millimetres(MAN), name="cameraman", corners=corners
     )
