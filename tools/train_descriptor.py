@@ -23,7 +23,7 @@ from ros_objrec.core.jets import descriptor, features, filters, virtual_views
 from ros_objrec.core.pyramid import Pyramid, to_grey
 from ros_objrec.core.view import View
 
-LAYERS = (160, 96, 32)
+LAYERS = (96, 64, 32)
 CELLS = 256
 BATCH = 2048
 TEMPERATURE = 0.07

@@ -13,7 +13,7 @@ from .jets.index import Index, Postings
 from .library import Summary
 from .model import Model, unpack
 from .records import ObjectInfo
-from .view import FaceShape
+from .verification.template import CACHED_LEVELS, LEVELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,14 @@ class Catalog:
             for owner, model in self.models.items()
         }
         return self._with(dict(self.infos), models, [views])
+
+    def warmed(self) -> Catalog:
+        """Cut a small catalog's patches now, so that no frame has to."""
+        if len(self.models) * len(LEVELS) <= CACHED_LEVELS:
+            for model in self.models.values():
+                for level in range(LEVELS[0], model.template.top_level + 1) if model.lines is None else ():
+                    model.template.patches(level, 0)
+        return self
 
     def _with(
         self, infos: dict[str, ObjectInfo], models: dict[int, Model], added: Sequence[Summary]

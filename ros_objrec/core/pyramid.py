@@ -5,6 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+# Freeing one large block teaches glibc to keep such blocks. Otherwise it hands each frame's arrays
+# back to the kernel, and faulting them in again takes a quarter of the next frame.
+np.empty(30_000_000, np.uint8)
+
 
 def to_grey(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)

@@ -157,7 +157,7 @@ class Recognizer:
             if not (changes.loaded or changes.removed):
                 return False
             loaded = [features_cache.current(self._library, s, save_rebuilt) for s in changes.loaded]
-            self._catalog = self._catalog.changed([s for s in loaded if s], changes.removed)
+            self._catalog = self._catalog.changed([s for s in loaded if s], changes.removed).warmed()
             return True
 
     @contextmanager
@@ -176,7 +176,7 @@ class Recognizer:
                 views, arrays = [*stored.views, *views], [*stored_arrays, *arrays]
             features_cache.store(self._library, info, views, arrays, replace or add_view)
         catalog = self._catalog
-        self._catalog = catalog.extended(added) if add_view else catalog.changed([added])
+        self._catalog = (catalog.extended(added) if add_view else catalog.changed([added])).warmed()
 
 
 def _checked_depth(depth: np.ndarray | None, image: np.ndarray) -> np.ndarray | None:

@@ -34,7 +34,7 @@ def paste(canvas: np.ndarray, picture: np.ndarray, canvas_from_face: np.ndarray)
     """A copy of a BGR canvas with a BGR or BGRA picture drawn into it, free of aliasing."""
     shape = shape_of(picture)
     size = np.sqrt(abs(np.linalg.det(canvas_from_face / canvas_from_face[2, 2])))
-    columns, rows = np.maximum(np.round(2 * shape.half_extent * 2 * size), 1).astype(int).tolist()
+    columns, rows = shape.resolution(2 * size)
     layer = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA) if picture.shape[2] == 3 else picture
     layer = cv2.resize(layer, (columns, rows), interpolation=cv2.INTER_AREA)
     layer = cv2.cvtColor(layer, cv2.COLOR_RGBA2mRGBA)

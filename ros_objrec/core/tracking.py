@@ -121,7 +121,7 @@ def _follow(search: Search, track: _Track, predicted: np.ndarray) -> bool:
     last = track.sighting
     alignment = last.alignment
     moved = transform(predicted, alignment.anchors) - transform(alignment.ideal_from_face, alignment.anchors)
-    slack = 12.0 if track.velocity is None else 4.0 + 0.25 * float(np.abs(moved).max())
+    slack = 12.0 if track.velocity is None else 2.5 + 0.25 * float(np.abs(moved).max())
     motion = predicted @ np.linalg.inv(alignment.ideal_from_face)
     scores = []
     for each in (last, *last.rivals, *last.beaten):

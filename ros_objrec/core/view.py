@@ -37,9 +37,13 @@ class FaceShape:
         x, y = 2 * self.half_extent / (columns, rows)
         return np.array([[x, 0, -x * (columns - 1) / 2], [0, y, -y * (rows - 1) / 2], [0, 0, 1]])
 
+    def resolution(self, size: float) -> tuple[int, int]:
+        """The columns and rows of a rendering with `size` pixels across the root of its area."""
+        return max(round(size * self.aspect**0.5), 1), max(round(size / self.aspect**0.5), 1)
+
     def resize(self, picture: np.ndarray, size: float) -> np.ndarray:
-        """A picture of the whole view, with `size` pixels across the square root of its area."""
-        columns, rows = np.maximum(np.round(2 * self.half_extent * size), 1).astype(int).tolist()
+        """A picture of the whole view, at the resolution of this size."""
+        columns, rows = self.resolution(size)
         while picture.shape[1] >= 3 * columns and picture.shape[0] > 1:  # halving is much quicker
             picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
         method = cv2.INTER_AREA if columns <= picture.shape[1] else cv2.INTER_LINEAR

@@ -5,8 +5,10 @@ from __future__ import annotations
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+LENGTH = 32
 LEARNED = Path(__file__).with_name("learned.npz")
 
 
@@ -18,7 +20,7 @@ def learned() -> dict[str, np.ndarray]:
 
 
 def describe(samples: np.ndarray) -> np.ndarray:
-    """Descriptors (N, 32) of samples (N, S).
+    """Descriptors (N, LENGTH) of samples (N, S).
 
     The first layer has the jet's matrix folded into it. No layer has a bias, so contrast only
     scales the output, and the normalisation removes it.
@@ -27,7 +29,7 @@ def describe(samples: np.ndarray) -> np.ndarray:
     values = samples.astype(np.float32)
     for layer in ("layer_0", "layer_1"):
         values = values @ constants[layer]
-        np.maximum(values, 0, out=values)
+        cv2.threshold(values, 0, 0, cv2.THRESH_TOZERO, values)
     values = values @ constants["layer_2"]
     values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None] + 1e-9
     return values

@@ -13,8 +13,8 @@ from .filters import PATTERNS, orientations, steered_samples
 
 # Corners of a 640x480 frame, by octave. Coarse octaves get more than their share of the pixels,
 # because they alone survive motion blur.
-OCTAVE_BUDGETS = (700, 260, 90, 25)
-GROWTH = 0.55  # the power of a frame's area by which its budgets grow
+OCTAVE_BUDGETS = (550, 140, 50)
+GROWTH = (0.55, 0.25, 0.3)  # the powers of a frame's area by which they grow
 SMALL_FRAME = 240 * 240  # pixels; below this there is time to search an enlarged copy as well
 
 
@@ -37,8 +37,9 @@ def extract(
     """Up to `budgets[octave]` features of each octave. `mask` gives an octave's allowed pixels."""
     parts = [_NONE]
     for octave, count in budgets.items():
+        even = mask is None and octave > 0
         # Corners of the next octave repeat better than the octave's own, for a quarter of the work.
-        corners = 2 * find_corners(pyramid[octave + 1], count, mask(octave + 1) if mask else None)
+        corners = 2 * find_corners(pyramid[octave + 1], count, even, mask(octave + 1) if mask else None)
         if len(corners):
             headings, pixel = orientations(pyramid, octave, corners), np.float32(2.0**octave)
             samples = steered_samples(pyramid, octave, corners, headings)
@@ -46,11 +47,11 @@ def extract(
     return Features(*(np.concatenate(column) for column in zip(*parts)))
 
 
-def frame_budgets(pyramid: Pyramid) -> dict[int, int]:
+def frame_budgets(pyramid: Pyramid, effort: float = 1.0) -> dict[int, int]:
     """How many corners each octave of a frame gets."""
     pixels = pyramid.rows * pyramid.columns
-    growth = max(1.0, pixels / (640 * 480)) ** GROWTH
-    budgets = [round(budget * growth) for budget in OCTAVE_BUDGETS]
+    growth = max(1.0, pixels / (640 * 480))
+    budgets = [round(effort * budget * growth**power) for budget, power in zip(OCTAVE_BUDGETS, GROWTH)]
     while pixels > 4 ** len(budgets) * 80 * 60:  # for objects that fill a large frame
-        budgets.append(OCTAVE_BUDGETS[-1] * 2)
+        budgets.append(OCTAVE_BUDGETS[-1])
     return dict(enumerate(budgets, -1 if pixels < SMALL_FRAME else 0))

@@ -2,7 +2,7 @@
 
 Cells come from a fixed two-stage codebook, so a feature's cell is known when it is learned and
 never changes. Features lie sorted by cell, and cells that are next to each other are alike: in a
-small library, where most cells are empty, a query simply reads on into the neighbouring ones.
+small library, where most cells are empty, a query reads a group of them as one.
 """
 
 from __future__ import annotations
@@ -14,28 +14,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .descriptor import describe, learned
+from .descriptor import LENGTH, describe, learned
 from .virtual_views import ViewFeatures
 
 CODE_SCALE = 200  # unit descriptors to int8; few components pass 127 / 200
-BLOCK = 16  # features that are read together
-MIN_BLOCKS = 2
-MAX_BLOCKS = 16  # a cell this crowded says little about any one object
-CHUNK = 512  # blocks compared at a time, to stay in the processor's cache
-PA = 2
-PB = 2
-LARGE = 200_000  # features, from which cells are full enough to probe several
+WINDOW = 32  # features that are read together
+MAX_WINDOWS = 6  # a more crowded cell says little about any one object
+CHUNK = 96  # windows compared at a time, to stay in the processor's cache
+LARGE = 200_000  # features, from which additions no longer rewrite the whole
+TYPICAL_FEATURES = 3000  # of one view
 
-MIN_CORRELATION = 0.62
+MIN_CORRELATION = 0.66
 # There is no ratio test. Near ties all count: they are other views, copies or look-alikes.
-TIE = 0.04
+TIE = 0.03
+
+
+class Probing(NamedTuple):
+    """Where a query looks."""
+
+    group: int  # cells of the second stage that are read as one
+    probes: tuple[int, ...]  # groups that are read in the nearest first-stage cell, the next, ...
+
+
+# By the most features for which each is used.
+PROBINGS = (
+    (80_000, Probing(16, (1, 1))),
+    (600_000, Probing(4, (2, 1))),
+    (np.inf, Probing(1, (3, 2, 1))),
+)
 
 
 class Postings(NamedTuple):
     """Model features as they are stored."""
 
     cells: np.ndarray  # uint16
-    codes: np.ndarray  # int8 (N, 32)
+    codes: np.ndarray  # int8 (N, LENGTH)
     frames: np.ndarray  # float16 (N, 6): the complex place, scale and tilt of ViewFeatures
 
     @classmethod
@@ -43,7 +56,7 @@ class Postings(NamedTuple):
         descriptors = describe(features.samples)
         frames = np.stack([features.places, features.scales, features.tilts], axis=1)
         return cls(
-            nearest_cells(descriptors, 1, 1)[:, 0].astype(np.uint16),
+            nearest_groups(descriptors, Probing(1, (1,)))[:, 0].astype(np.uint16),
             np.clip(np.round(descriptors * CODE_SCALE), -127, 127).astype(np.int8),
             frames.astype(np.complex64).view(np.float32).astype(np.float16),
         )
@@ -51,11 +64,10 @@ class Postings(NamedTuple):
     @staticmethod
     def fits(arrays: Mapping[str, np.ndarray]) -> bool:
         count = arrays["cells"].size if "cells" in arrays else 0
-        layout = {name: (array.dtype.name, array.shape) for name, array in arrays.items()}
-        return layout == {
-            "cells": ("uint16", (count,)),
-            "codes": ("int8", (count, 32)),
-            "frames": ("float16", (count, 6)),
+        return {name: (array.dtype, array.shape) for name, array in arrays.items()} == {
+            "cells": (np.uint16, (count,)),
+            "codes": (np.int8, (count, LENGTH)),
+            "frames": (np.float16, (count, 6)),
         }
 
 
@@ -67,9 +79,10 @@ class Neighbours(NamedTuple):
 
 
 @cache
-def _codebook() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _codebook(group: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Centres as columns, each stage with the terms that turn products into distances."""
-    coarse, fine = learned()["coarse"], learned()["fine"]
+    coarse = learned()["coarse"]
+    fine = learned()["fine"].reshape(-1, group, LENGTH).mean(axis=1)
     coarse_terms, fine_terms = ((centres**2).sum(axis=1) / 2 for centres in (coarse, fine))
     return coarse.T.copy(), coarse_terms, fine.T.copy(), fine_terms + coarse @ fine.T
 
@@ -83,58 +96,65 @@ def _take_best(scores: np.ndarray, count: int) -> list[np.ndarray]:
     return best
 
 
-def nearest_cells(descriptors: np.ndarray, coarse_probes: int, fine_probes: int) -> np.ndarray:
-    coarse, coarse_terms, fine, fine_terms = _codebook()
+def nearest_groups(descriptors: np.ndarray, probing: Probing) -> np.ndarray:
+    """(N, probes) numbers of groups of cells, the nearest first."""
+    coarse, coarse_terms, fine, fine_terms = _codebook(probing.group)
     coarse_scores, fine_products = descriptors @ coarse, descriptors @ fine
     coarse_scores -= coarse_terms
-    cells = []
-    for first in _take_best(coarse_scores, coarse_probes):
+    groups = []
+    for first, count in zip(_take_best(coarse_scores, len(probing.probes)), probing.probes):
         scores = fine_terms.take(first, axis=0)
         np.subtract(fine_products, scores, out=scores)
-        cells += [first * fine.shape[1] + second for second in _take_best(scores, fine_probes)]
-    return np.stack(cells, axis=1)
+        groups += [first * fine.shape[1] + second for second in _take_best(scores, count)]
+    return np.stack(groups, axis=1)
 
 
 class _Segment:
     """Features sorted by cell."""
 
-    def __init__(self, parts: Sequence[tuple[Postings, np.ndarray]], dropped: Collection[int] = ()) -> None:
+    def __init__(self, parts: Sequence[tuple[Postings, np.ndarray]], dropped: Collection[int]) -> None:
         cells = np.concatenate([postings.cells for postings, _ in parts])
         owners = np.concatenate([owners for _, owners in parts])
         order = np.argsort(cells, kind="stable")
         if dropped:
             order = order[~np.isin(owners, list(dropped))[order]]
-        self.size = len(order)
-        self.owners = owners[order]
-        cells = cells[order]
-        codes = np.zeros((-(-self.size // BLOCK) * BLOCK + BLOCK * MIN_BLOCKS, parts[0][0].codes.shape[1]), np.int8)
+        self.size, self.owners = len(order), owners[order]
+        codes = np.zeros((self.size + WINDOW * MAX_WINDOWS, LENGTH), np.int8)  # zeros match nothing
         np.concatenate([p.codes for p, _ in parts]).take(order, 0, codes[: self.size], "clip")
         frames = np.concatenate([p.frames for p, _ in parts]).take(order, axis=0)
-        self.postings = Postings(cells, codes[: self.size], frames)
-        self.blocks = codes.reshape(-1, BLOCK, codes.shape[1])
+        self.postings = Postings(cells[order], codes[: self.size], frames)
+        # Element i is the window that starts at feature i.
+        shape, window = (len(codes) - WINDOW + 1,), np.dtype((np.void, WINDOW * LENGTH))
+        self._windows: np.ndarray = np.ndarray(shape, window, codes, strides=(LENGTH,))
 
-        counts = np.bincount(cells, minlength=_codebook()[3].size)
-        ends = np.cumsum(counts)
-        spans = np.clip((counts + BLOCK + BLOCK // 2) // BLOCK, MIN_BLOCKS, MAX_BLOCKS)
-        firsts = (2 * ends - counts - (spans - 1) * BLOCK) // (2 * BLOCK)
-        self.spans = spans.astype(np.int32)
-        self.firsts = np.clip(firsts, 0, len(self.blocks) - spans).astype(np.int32)
+        self.probing = next(probing for most, probing in PROBINGS if self.size <= most)
+        group = self.probing.group
+        counts = np.bincount(self.postings.cells // group, minlength=_codebook(group)[3].size)
+        self._spans = np.clip((counts + WINDOW * 3 // 4) // WINDOW, 1, MAX_WINDOWS)
+        self._firsts = np.maximum(np.cumsum(counts) - (counts + self._spans * WINDOW) // 2, 0)
 
-    def compare(self, descriptors: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The query, block and correlations (BLOCK wide) of each block that is read, and each query's best."""
-        spans = self.spans[cells].ravel()
-        starts = np.cumsum(spans) - spans
-        blocks = np.repeat(self.firsts[cells].ravel() - starts, spans)
-        blocks += np.arange(len(blocks))
-        queries = np.repeat(np.arange(cells.size) // cells.shape[1], spans)
-        scaled = (descriptors / CODE_SCALE)[:, :, None]
-        correlations = np.empty((len(blocks), BLOCK, 1), np.float32)
-        for start in range(0, len(blocks), CHUNK):
-            part = slice(start, start + CHUNK)
-            codes = self.blocks.take(blocks[part], axis=0).astype(np.float32)
-            np.matmul(codes, scaled.take(queries[part], axis=0), out=correlations[part])
-        best = np.maximum.reduceat(correlations.ravel(), starts[:: cells.shape[1]] * BLOCK)
-        return queries, blocks, correlations[..., 0], best
+    def search(self, descriptors: np.ndarray) -> Neighbours:
+        groups = nearest_groups(descriptors, self.probing)
+        spans = self._spans.take(groups).ravel()
+        offsets = np.cumsum(spans) - spans
+        starts = np.repeat(self._firsts.take(groups).ravel() - offsets * WINDOW, spans)
+        starts += np.arange(0, len(starts) * WINDOW, WINDOW)
+        queries = np.repeat(np.arange(groups.size) // groups.shape[1], spans)
+        scaled = (descriptors * np.float32(1 / CODE_SCALE))[:, :, None]
+        correlations = np.empty((len(starts), WINDOW, 1), np.float32)
+        for first in range(0, len(starts), CHUNK):
+            part = slice(first, first + CHUNK)
+            codes = self._windows[starts[part]].view(np.int8).reshape(-1, WINDOW, LENGTH)
+            np.matmul(codes.astype(np.float32), scaled.take(queries[part], 0), correlations[part])
+
+        flat = correlations.ravel()
+        best = np.maximum.reduceat(flat, offsets[:: groups.shape[1]] * WINDOW)
+        floor = np.maximum(best - TIE, MIN_CORRELATION)
+        hits = np.flatnonzero(correlations[..., 0] >= floor.take(queries)[:, None])
+        window = hits // WINDOW
+        at = starts[window] + (hits & (WINDOW - 1))
+        frames = self.postings.frames.take(at, axis=0).astype(np.float32).view(np.complex64)
+        return Neighbours(queries[window], self.owners[at], frames, flat[hits])
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,28 +168,15 @@ class Index:
         parts = [(p, np.full(len(p.cells), owner, np.int32)) for owner, p in added.items()]
         dropped = self.dropped | set(removed)
         kept, merged = self.segments[:1], self.segments[1:]
-        fresh = sum(len(owners) for _, owners in parts) + sum(s.size for s in merged)
-        stale = len(dropped) * 3000
-        if not kept or kept[0].size < max(LARGE, 8 * (fresh + stale)):
+        churn = sum(len(owners) for _, owners in parts) + sum(segment.size for segment in merged)
+        churn += len(dropped) * TYPICAL_FEATURES
+        if not kept or kept[0].size < max(LARGE, 8 * churn):
             kept, merged = (), self.segments
         parts = [(segment.postings, segment.owners) for segment in merged] + parts
         segments = (*kept, _Segment(parts, dropped)) if parts else kept
         return Index(tuple(s for s in segments if s.size), dropped if kept else frozenset())
 
     def search(self, descriptors: np.ndarray) -> Neighbours:
-        """Each descriptor's best match and the near ties. Needs a descriptor and a feature."""
-        fine_probes = PB if self.segments[0].size > 4 * LARGE else 1
-        cells = nearest_cells(descriptors, PA, fine_probes)
-        compared = [
-            segment.compare(descriptors, cells if segment.size > 4 * LARGE else cells[:, ::fine_probes])
-            for segment in self.segments
-        ]
-        floor = np.maximum(np.max([best for *_, best in compared], axis=0) - TIE, MIN_CORRELATION)
-        found = []
-        for segment, (queries, blocks, correlations, _) in zip(self.segments, compared):
-            hits = np.flatnonzero(correlations >= floor[queries, None])
-            row, column = np.divmod(hits, BLOCK)
-            at = blocks[row] * BLOCK + column
-            frames = segment.postings.frames.take(at, axis=0).astype(np.float32).view(np.complex64)
-            found.append((queries[row], segment.owners[at], frames, correlations.ravel()[hits]))
-        return Neighbours(*(np.concatenate(column) for column in zip(*found)))
+        """Each descriptor's best match in each segment, and the near ties. Neither may be empty."""
+        found = [segment.search(descriptors) for segment in self.segments]
+        return found[0] if len(found) == 1 else Neighbours(*map(np.concatenate, zip(*found)))

@@ -6,6 +6,7 @@ Plane vectors are complex numbers throughout.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -19,7 +20,8 @@ BIN_SHIFT = 0.55  # of the object's size
 # Grids shifted against each other, so that one of them holds most of any cluster in one bin.
 _GRID_OFFSETS = (np.arange(1, 5)[:, None, None] * np.arange(5)[:, None] % 5 / 5).astype(np.float32)
 SEEDS_PER_MATCH, MIN_SEEDS = 0.03, 32  # the peaks that are examined in one round
-MIN_STRENGTH = 0.9  # about one excellent match
+MIN_STRENGTH = 1.0  # about one excellent match
+MIN_CENTRALITY = 4.5  # summed over the grids, below which no such cluster is to be expected
 RANSAC_STRENGTH = 6.0  # a weaker cluster has too few points for perspective
 
 
@@ -32,7 +34,7 @@ class Candidate:
     rows: np.ndarray  # of the frame's matches
     matches: Matches
 
-    @property
+    @cached_property
     def pixel_size(self) -> float:
         """Of the octave in which its corners were typically found."""
         return float(np.exp(np.log(self.matches.pixel_sizes[self.rows]).mean()))
@@ -46,24 +48,36 @@ class Candidate:
             fitted, mask = cv2.findHomography(places, points, cv2.RHO, tolerance, maxIters=500)
             if fitted is not None and np.abs(fitted[2, :2]).max() < 1 and mask.mean() > 0.5:
                 inliers = places[mask.ravel() > 0]
-                if np.linalg.eigvalsh(np.cov(inliers.T))[0] > 0.1**2:
+                if min(cv2.minAreaRect(inliers)[1]) > 0.35:  # else perspective is a guess
                     return fitted, inliers.astype(float)
         return _affine(own), places.astype(float)
 
 
 def _affine(own: Matches) -> np.ndarray:
     """A robust fit to the points, held by the matches' own axes where the points are few."""
-    design = np.stack([own.places, own.places.conj(), np.ones(len(own.places))], axis=1)
-    trust = own.weights / own.weights.sum()
-    prior = np.array([trust @ own.scales, trust @ own.tilts, 0])
-    stiffness = np.diag([1, 1, 0]) / (0.15 * abs(prior[0])) ** 2
-    weights = base = own.weights / own.pixel_sizes**2
-    for _ in range(3 if len(base) > 3 else 1):
-        weighted = design.conj().T * weights
-        fit = np.linalg.solve(weighted @ design + stiffness, weighted @ own.points + stiffness @ prior)
-        weights = base / (1 + (np.abs(design @ fit - own.points) / (2 * own.pixel_sizes)) ** 2)
-    columns = np.array([fit[0] + fit[1], 1j * (fit[0] - fit[1]), fit[2]])
-    return np.array([columns.real, columns.imag, [0, 0, 1]])
+    scale, tilt = (complex(own.weights @ each / own.weights.sum()) for each in (own.scales, own.tilts))
+    prior, stiffness = (scale, tilt), 1 / (0.15 * abs(scale)) ** 2
+    weights = own.weights / own.pixel_sizes**2
+    for last in (len(weights) < 4, True):
+        share = weights / (total := float(weights.sum()))
+        place, point = complex(share @ own.places), complex(share @ own.points)
+        offsets, moved = own.places - place, own.points - point
+        # The normal equations of moved = scale * offsets + tilt * conj(offsets), solved by hand.
+        weighted = share * offsets
+        spread = complex(weighted @ offsets.conj()).real + stiffness / total
+        skew = complex(weighted @ offsets)
+        along = complex(weighted.conj() @ moved) + prior[0] * stiffness / total
+        across = complex(weighted @ moved) + prior[1] * stiffness / total
+        determinant = spread**2 - abs(skew) ** 2
+        scale = (spread * along - skew.conjugate() * across) / determinant
+        tilt = (spread * across - skew * along) / determinant
+        if last:
+            break
+        misfit = np.abs(scale * offsets + tilt * offsets.conj() - moved) / (2 * own.pixel_sizes)
+        weights = weights / (1 + misfit**2) ** 2
+    right, down = scale + tilt, 1j * (scale - tilt)
+    centre = point - scale * place - tilt * place.conjugate()
+    return np.array([[right.real, down.real, centre.real], [right.imag, down.imag, centre.imag], [0, 0, 1]])
 
 
 class Ballot:
@@ -112,8 +126,10 @@ class Ballot:
         bins, weights = self._bins.take(rows, axis=1), self._matches.weights[rows]
         tallies = np.bincount(bins.ravel(), np.tile(weights, len(bins))).take(bins)
         count = max(MIN_SEEDS, int(len(rows) * SEEDS_PER_MATCH))
-        order = np.argsort(-(tallies.sum(axis=0) + 2 * weights))
-        peaks = bins[tallies.argmax(axis=0), np.arange(len(rows))][order]
+        centrality = tallies.sum(axis=0) + 2 * weights
+        order = np.flatnonzero(centrality > MIN_CENTRALITY)
+        order = order[np.argsort(-centrality[order])]
+        peaks = bins[tallies.take(order, axis=1).argmax(axis=0), order]
         return rows[order[np.sort(np.unique(peaks, return_index=True)[1])[:count]]]
 
     def _supporters(self, seeds: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,8 +15,12 @@ from ..verification.scene import Scene
 from ..verification.verdict import Guess, Rejection, verify
 from .sighting import Sighting
 
-PATIENCE = 5  # weak candidates that may fail in a 640x480 frame; each object found earns one more
-STRONG = 3.5  # a candidate this strong is seldom chance, so its failure costs less patience
+STRONG = 3.5  # a candidate this strong is seldom chance
+# A frame has time for this many failures of weak and of strong candidates. The first object that
+# is found takes the time of several weak ones; each further one earns the search more.
+PATIENCE, STRONG_PATIENCE, FIRST_FIND = 4, 6, 3
+LAST_CHANCE = 2.0  # the strength that is worth the last of the patience
+CROWD, CROWD_EFFORT = 4, 3.0  # so many new sightings earn a second look, with this many times the corners
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as a repeated pattern may fit better next door
 CONVINCING = 0.85  # a score that leaves no room for that
@@ -47,9 +51,13 @@ class Search:
         Objects outside `names` take part too, or a look-alike would pass for a chosen one.
         """
         scene, plain = self.scene, self.catalog.plain_models
-        self.matches = match(self.catalog.index, scene.pyramid, scene.camera, threads)
-        if self.matches is not None:
-            self._by_points(self.matches)
+        tracked = len(self.found)
+        for effort in (1.0, CROWD_EFFORT):
+            self.matches = match(self.catalog.index, scene.pyramid, scene.camera, threads, effort)
+            if self.matches is not None:
+                self._by_points(self.matches)
+            if _places(self.found[tracked:]) < CROWD:
+                break
         if any(self.names is None or model.info.name in self.names for model in plain):
             models = [model.lines for model in plain if model.lines]
             for number, aligned in lines.search(scene.image, scene.pyramid[0], models, scene.camera):
@@ -68,8 +76,7 @@ class Search:
         return Sighting(model, aligned) if aligned else Rejection("its edges do not agree")
 
     def _by_points(self, matches: Matches) -> None:
-        ballot, pyramid = Ballot(matches), self.scene.pyramid
-        patience = PATIENCE * max(1.0, pyramid.rows * pyramid.columns / (640 * 480)) ** 0.5
+        ballot, patience = Ballot(matches), PATIENCE + (2 * len(self.found) - 2 - FIRST_FIND if self.found else 0)
         points = np.stack([matches.points.real, matches.points.imag], axis=1)
         needed = np.zeros(len(points))  # the strength that a candidate on each match must have
 
@@ -82,9 +89,14 @@ class Search:
 
         for tracked in self.found:
             claim(tracked, 4 * STRONG)
-        while patience > 0:
-            candidates, before = ballot.draw(), len(self.found)
+        strong_patience = STRONG_PATIENCE
+        while candidates := ballot.draw():
             for candidate in candidates:
+                strong = candidate.strength > STRONG
+                if (strong_patience if strong else patience) <= 0:
+                    return
+                if patience == 1 and candidate.strength < LAST_CHANCE:
+                    return
                 model = self.catalog.models.get(candidate.owner)
                 contested = np.count_nonzero(needed[candidate.rows] > candidate.strength)
                 if model is None or 2 * contested > len(candidate.rows):
@@ -93,12 +105,20 @@ class Search:
                 if LOG is not None: LOG.append((model.info.name, candidate, found))
                 if found:
                     claim(found, candidate.strength)
-                patience += 1 if found else -1 if candidate.strength < STRONG else -0.25
-                if patience <= 0:
-                    return
-            # Another round is for crowds: when strong clusters have kept others out of this one.
-            if not candidates or candidates[-1].strength < STRONG / 2 and len(self.found) - before < 2:
+                    patience += 2 if len(self.found) > 1 else -min(FIRST_FIND, patience - 1)
+                    strong_patience += 2
+                elif strong:
+                    strong_patience -= 1
+                else:
+                    patience -= 1
+            # Another round is for when strong clusters have kept others out of this one.
+            if candidates[-1].strength < STRONG / 2 and len(self.found) < CROWD:
                 return
+
+
+def _places(sightings: list[Sighting]) -> int:
+    """Roughly how many separate things these are, as look-alikes share their centre."""
+    return len({(each.alignment.ideal_from_face[:2, 2] // 32).tobytes() for each in sightings})
 
 
 def _guess(candidate: Candidate) -> Guess:

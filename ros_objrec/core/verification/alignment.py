@@ -20,9 +20,10 @@ AGREEMENT = 0.6  # the correlation from which a patch counts as seen
 CHANCE = 0.2  # and up to which it has no say in the fit
 DAMPING = 5.0
 PERSPECTIVE_PRIOR = 1.0  # keeps a face that barely shows from leaning without cause
-SETTLED = 0.25  # pixels of the level; a smaller step is the last
+SETTLED = 0.5  # pixels of the level; a smaller step is the last
 _RESTRAINT = np.diag([DAMPING] * 6 + [DAMPING + PERSPECTIVE_PRIOR] * 2)
 _IDENTITY = np.eye(3).ravel()
+_SUM = np.ones((PATCH**2, 1), np.float32)  # a product is the quickest way to add up short rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Comparison:
     slopes: np.ndarray  # (N, 2)
     weights: np.ndarray  # (N,)
     normal: np.ndarray  # the 8x8 matrix of the normal equations
+    settled: bool
 
     @cached_property
     def agreeing(self) -> np.ndarray:
@@ -56,10 +58,14 @@ class Comparison:
         """The share of the patches that agree."""
         return min(self.evidence / self.patches.spacing / float(self.patches.worth.sum()), 1.0)
 
-    def unrepeated_evidence(self) -> float:
+    def proves(self, needed: float) -> bool:
+        """Whether the unrepeated evidence reaches this; mostly a few patches are enough."""
+        return self.unrepeated_evidence(32) >= needed or self.unrepeated_evidence() >= needed
+
+    def unrepeated_evidence(self, most: int = 96) -> float:
         """Evidence in which patches that resemble each other count once: stripes fit any fence."""
         rows = np.flatnonzero(self.credit)
-        rows = rows[:: len(rows) // 96 + 1]
+        rows = rows[:: len(rows) // most + 1]
         filters = self.patches.filters[rows]
         likeness = np.square(filters.reshape(-1, PATCH**2) @ filters[:, 0].T)
         repeats = _ramp(likeness[0::3] + likeness[1::3] + likeness[2::3]).sum(axis=0)
@@ -95,9 +101,9 @@ def align(
         points = scene.project(ideal_from_face, patches.points, octave)
         values = scene.pyramid.sample(octave, points).astype(np.float32) @ FLATTEN
         responses = (patches.filters @ values[:, :, None])[..., 0]
-        responses /= np.sqrt(np.einsum("ij,ij->i", values, values) + 4)[:, None]
+        responses /= np.sqrt(np.square(values, out=values) @ _SUM + 4)
         correlations, slopes = responses[:, 0], responses[:, 1:]
-        explained = np.einsum("ij,ij->i", responses, responses)
+        explained = np.square(responses) @ _SUM[:3, 0]
         weights = trust * np.maximum(correlations - CHANCE, 0) ** 2 / (1.1 - explained)
         weighted = steepest.T * weights.repeat(2)
         normal = weighted @ steepest + _RESTRAINT
@@ -106,6 +112,6 @@ def align(
         change[:8] = cv2.solve(normal, gradient[:, None], flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
         ideal_from_face = ideal_from_face @ (_IDENTITY - change).reshape(3, 3)
         ideal_from_face /= ideal_from_face[2, 2]
-        if np.abs(change).max() * patches.size < SETTLED:
+        if settled := max(map(abs, change.tolist())) * patches.size < SETTLED:
             break
-    return Comparison(ideal_from_face, patches, octave, correlations, slopes, weights, normal)
+    return Comparison(ideal_from_face, patches, octave, correlations, slopes, weights, normal, settled)

@@ -21,6 +21,8 @@ _GRID = np.dstack(np.meshgrid(*[np.linspace(-0.9, 0.9, 10)] * 2)).reshape(-1, 2)
 
 def is_sliver(scene: Scene, shape: FaceShape, ideal_from_face: np.ndarray) -> bool:
     """Whether the frame's edge leaves only a strip, which seldom tells one variant from the next."""
+    if scene.shows_all(ideal_from_face, shape.corners):
+        return False
     points = _GRID * shape.half_extent
     shown = scene.shows(ideal_from_face, points, 0)
     if not 0 < np.count_nonzero(shown) < MIN_IN_FRAME * len(points):

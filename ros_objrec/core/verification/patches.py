@@ -37,17 +37,18 @@ class Patches:
     def __len__(self) -> int:
         return len(self.centres)
 
-    def __getitem__(self, rows: np.ndarray) -> Patches:
+    def __getitem__(self, rows: np.ndarray | slice) -> Patches:
         arrays = (self.centres, self.points, self.filters, self.steepest, self.worth)
-        return Patches(self.size, self.spacing, *(array.take(rows, axis=0) for array in arrays))
+        return Patches(self.size, self.spacing, *(array[rows] for array in arrays))
 
-    def around(self, focus: np.ndarray, rows: np.ndarray, least: int, most: int) -> Patches:
-        """Of these rows, the best that touch the `focus` points, or else the nearest."""
-        reach, centres = (1.5 * PATCH / self.size) ** 2, self.centres[rows]
-        apart = (np.einsum("ij,ij->i", focus, focus)[:, None] - 2 * focus @ centres.T).min(axis=0)
-        apart += np.einsum("ij,ij->i", centres, centres)
+    def around(self, focus: np.ndarray, least: int, most: int) -> Patches:
+        """The best patches that touch the `focus` points, or else the nearest."""
+        if len(self) <= least:
+            return self
+        apart = np.abs(_as_complex(self.centres).T - _as_complex(focus)).min(axis=0)
+        reach = 1.5 * PATCH / self.size
         count = min(most, max(least, int(np.count_nonzero(apart < reach))))
-        return self[rows[np.argsort(np.maximum(apart, reach), kind="stable")[:count]]]
+        return self[np.argsort(np.maximum(apart, reach), kind="stable")[:count]]
 
 
 def level_size(level: int) -> float:
@@ -117,7 +118,7 @@ def cut_patches(
 
 
 def _as_complex(points: np.ndarray) -> np.ndarray:
-    return points.astype(np.float32).view(np.complex64)
+    return np.ascontiguousarray(points, np.float32).view(np.complex64)
 
 
 def _spaced(extent: int, margin: int, stride: int) -> np.ndarray:

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from ..geometry.homography import transform
-from .patches import render
 from .scene import Scene
 from .template import Template
 
@@ -50,27 +49,33 @@ def _side_by_side(
     scene: Scene, first: Placed, second: Placed
 ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """Points (N, 2) of the first face that all three show, the frame's colours, and the pictures'."""
-    (template, ideal_from_face), (other, ideal_from_other) = first, second
+    template, ideal_from_face = first
     full_size = max(scene.stretch(ideal_from_face, np.zeros(2)).size, 16.0)
     size = min(full_size, COMPARED_SIZE)
-    own = render(template.colour(), template.shape, size)
-    rows, columns = own.shape[:2]
-    grid = np.indices((columns, rows), np.float32).T
-    places = transform(template.shape.face_from_pixels(columns, rows), grid)
+    columns, rows = template.shape.resolution(size)
+    face_from_grid = template.shape.face_from_pixels(columns, rows)
+    places = transform(face_from_grid, np.indices((columns, rows), np.float32).T)
     seen, valid = scene.rectify(ideal_from_face, places, full_size / size)
-
-    other_size = size * scene.stretch(ideal_from_other, np.zeros(2)).size / full_size
-    theirs = render(other.colour(), other.shape, min(max(other_size, 16.0), 2 * COMPARED_SIZE))
-    ideal_from_theirs = ideal_from_other @ other.shape.face_from_pixels(*theirs.shape[1::-1])
-    where = transform(np.linalg.inv(ideal_from_theirs) @ ideal_from_face, places)
-    outside = (-1e4,) * 3
-    theirs = cv2.remap(theirs, where[..., 0], where[..., 1], cv2.INTER_LINEAR, borderValue=outside)
-    valid &= theirs[..., 0] >= 0
     valid[[0, -1]] = valid[:, [0, -1]] = False
-    if template.alpha is not None:
-        valid &= render(template.alpha, template.shape, size) > 215
-    pictures = [each[valid] if seen.shape[2] == 3 else each[valid] @ _GREY for each in (own, theirs)]
-    return places[valid], seen[valid], pictures
+    # Both take the same route, or the frame would side with whichever is as soft as it is.
+    pictures = [_drawn(each, ideal_from_face @ face_from_grid, columns, rows) for each in (first, second)]
+    for picture in pictures:
+        valid &= picture[..., 3] > 250
+    rows_kept = np.flatnonzero(valid)
+    places, seen, *pictures = (each.reshape(rows * columns, -1).take(rows_kept, axis=0) for each in (places, seen, *pictures))
+    colours = [each[:, :3].astype(np.float32) for each in pictures]
+    return places, seen, colours if seen.shape[1] == 3 else [each @ _GREY for each in colours]
+
+
+def _drawn(placed: Placed, ideal_from_grid: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """A picture on a grid, as BGRA, as soft as an octave of a frame."""
+    template, ideal_from_face = placed
+    face_from_grid = np.linalg.inv(ideal_from_face) @ ideal_from_grid
+    step = np.abs(np.linalg.det(face_from_grid / face_from_grid[2, 2])) ** 0.5
+    picture = template.softened(int(np.clip(round(-4 * np.log2(step)), 16, 32)))
+    picture_from_face = np.linalg.inv(template.shape.face_from_pixels(*picture.shape[1::-1]))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(picture, picture_from_face @ face_from_grid, (columns, rows), flags=flags)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

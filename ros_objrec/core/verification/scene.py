@@ -51,6 +51,17 @@ class Scene:
             return Stretch(0.0, 1.0, 0.0)
         return Stretch((longest * shortest) ** 0.5, longest / shortest, (cmath.phase(tilt / scale) + cmath.pi) / 2)
 
+    def shows_all(self, ideal_from_face: np.ndarray, corners: np.ndarray) -> bool:
+        """A quick way to know that an outline lies in the frame. Through a lens it says no."""
+        if self.camera is not None and self.camera.distorts:
+            return False
+        (a, b, c), (d, e, f), (g, h, i) = ideal_from_face.tolist()
+        return all(
+            0 < a * x + b * y + c < (g * x + h * y + i) * self.pyramid.columns
+            and 0 < d * x + e * y + f < (g * x + h * y + i) * self.pyramid.rows
+            for x, y in corners.tolist()
+        )
+
     def shows(self, ideal_from_face: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
         """Which face points (N, 2) lie in front of the camera and `margin` pixels inside the frame."""
         half = np.array([self.pyramid.columns - 1, self.pyramid.rows - 1]) / 2

@@ -12,10 +12,11 @@ import numpy as np
 from ..images import decode_image
 from ..pyramid import to_grey
 from ..view import FaceShape, View
-from .patches import Patches, cut_patches, level_size
+from .patches import SOFTNESS, Patches, cut_patches, level_size
 
 THUMBNAIL_SIZE = 91  # kept decoded, because most candidates fail at sizes up to this one
 LEVELS = range(8, 17)  # sizes from 16 to 256 pixels
+CACHED_LEVELS = 256  # of all objects together; 30 MB or so
 FULL_SIZE = 320
 
 
@@ -50,12 +51,21 @@ class Template:
     def colour(self) -> np.ndarray:
         return decode_image(self.jpeg.tobytes())
 
-    @lru_cache(maxsize=256)  # noqa: B019
-    def patches(self, level: int, smear: complex = 0) -> Patches:
+    @lru_cache(maxsize=32)  # noqa: B019
+    def softened(self, quarter_octave: int) -> np.ndarray:
+        """BGRA with the detail of size 2 ** (quarter_octave / 4), but with twice the pixels across."""
+        resized = self.shape.resize(self.colour(), 2 * 2 ** (quarter_octave / 4))
+        picture = cv2.cvtColor(cv2.GaussianBlur(resized, (7, 7), 2 * SOFTNESS), cv2.COLOR_BGR2BGRA)
+        if self.alpha is not None:
+            picture[..., 3] = cv2.resize(self.alpha, picture.shape[1::-1])
+        return picture
+
+    @lru_cache(maxsize=CACHED_LEVELS)  # noqa: B019
+    def patches(self, level: int, smear: complex) -> Patches:
         grey = self.thumbnail if level_size(level) <= THUMBNAIL_SIZE / 1.4 else to_grey(self.colour())
         return cut_patches(grey, self.alpha, self.shape, level, smear)
 
     def texture(self) -> float:
         """About how many separate, distinctive patches the picture has at a middle size."""
-        patches = self.patches(min(12, self.top_level))
+        patches = self.patches(min(12, self.top_level), 0)
         return float(patches.worth[patches.worth > 0.5].sum()) * patches.spacing**2

@@ -11,14 +11,16 @@ from ..geometry.homography import jacobians
 from ..placement import Alignment
 from .alignment import Comparison, align
 from .framing import is_sliver, outgrows_outline
-from .patches import PATCH, Patches, motions, smear_for
-from .scene import Scene
+from .patches import PATCH, Patches, level_size, motions, smear_for
+from .scene import Scene, Stretch
 from .template import LEVELS, Template
 
 FIRST_LEVELS = range(9, 13)  # coarse enough to catch a guess, fine enough to have patches
-STEERING = (20, 40)  # the least and the most patches that steer on the way down
+STEERING = (20, 32)  # the least and the most patches that steer on the way down
 GATES = (1.2, 2.5, 3.5)  # the evidence that it takes to go on after each level
 SHARPNESS = 0.55  # a finer level that keeps less of the agreement is lost in the frame's blur
+CLEAR, CLEAR_PATCHES = 0.6, 80
+HOPE, STRIPES = 0.6, 0.7
 WHOLE = 0.7  # below this score, what is hidden must be told from what is misaligned
 
 # The unrepeated evidence that an object needs, less this much for each unit of its score.
@@ -29,7 +31,7 @@ TRACK_PROOF, TRACK_SCORE = 4.0, 0.3
 MAX_DOUBT = 0.04  # the standard error of the corners, in units of the face's size
 
 # Neighbouring patches err together, most of all under blur. These make poses' covariances true.
-INFLATION, SHARED_ERROR, BLUR_ERROR = 2.0, 0.02, 1.0
+INFLATION, SHARED_ERROR, BLUR_ERROR, BLURRED = 1.5, 0.015, 1.2, 1.8
 TRACE = None
 
 
@@ -57,53 +59,85 @@ class Confirmation:
 def verify(scene: Scene, template: Template, guess: Guess) -> Confirmation | Rejection:
     """Align the picture from coarse to fine, and judge it on the finest level that is sharp."""
     if TRACE is not None: TRACE.append([])
-    size = scene.stretch(guess.ideal_from_face, guess.focus.mean(axis=0)).size
-    if not 16 < size < 1e5:
+    stretch = scene.stretch(guess.ideal_from_face, guess.focus.mean(axis=0))
+    if not 16 < stretch.size < 1e5:
         return Rejection("its placement is too small or seen from behind")
-    top = round(2 * math.log2(size))  # the level that matches the frame's own pixels
+    top = round(2 * math.log2(stretch.size))  # the level that matches the frame's own pixels
     finest = max(0, (top - template.top_level + 1) // 2)
     forgiving = round(math.log2(guess.slack))
     coarsest = max(forgiving, (top - FIRST_LEVELS[-1] + 1) // 2)
     coarsest = max(finest, min(coarsest, (top - FIRST_LEVELS[0]) // 2))
-    result = _descend(scene, template, guess, range(coarsest, finest - 1, -1))
+    # Most true guesses are close, and the object is in plain view: one level of steering will do.
+    if guess.tracked or (guess.likely and min(forgiving - 1, coarsest) <= finest + 1):
+        judged = _shortcut(scene, template, guess, stretch, min(finest + 1, coarsest), finest)
+        if judged is not None:
+            return _judge(scene, template, judged, guess.tracked)
+    result = _descend(scene, template, guess, stretch, range(coarsest, finest - 1, -1))
     # Fine print, or a small part that shows, may leave nothing to hold on to at coarse levels.
     again = max(finest, min(forgiving, coarsest) - 1)
     if guess.likely and isinstance(result, Rejection) and again < coarsest:
-        second = _descend(scene, template, guess, range(again, finest - 1, -1))
+        second = _descend(scene, template, guess, stretch, range(again, finest - 1, -1))
         if isinstance(second, Confirmation) or second.progress > result.progress:
             return second
     return result
 
 
+def _patches_for(
+    scene: Scene, template: Template, ideal_from_face: np.ndarray, stretch: Stretch, octave: int
+) -> Patches:
+    """The patches that match this octave and lie in the frame."""
+    level = round(2 * math.log2(stretch.size)) - 2 * octave
+    level = min(max(level, LEVELS[0]), template.top_level)
+    patches = template.patches(level, smear_for(stretch.squeeze, stretch.angle))
+    if scene.shows_all(ideal_from_face, template.shape.corners):
+        return patches
+    return patches[scene.shows(ideal_from_face, patches.centres, 2**octave * PATCH / 2)]
+
+
+def _shortcut(
+    scene: Scene, template: Template, guess: Guess, stretch: Stretch, first: int, finest: int
+) -> Comparison | None:
+    """Steer on one level and judge on the next, if the object is in plain view."""
+    coarse = _patches_for(scene, template, guess.ideal_from_face, stretch, first)
+    if len(coarse) < 8:
+        return None
+    steered = align(scene, coarse[: STEERING[1]], guess.ideal_from_face, first, 4)
+    if steered.score < CLEAR:
+        return None
+    fine = _patches_for(scene, template, steered.ideal_from_face, stretch, finest)
+    judged = align(scene, fine[:CLEAR_PATCHES], steered.ideal_from_face, finest, 2) if len(fine) else steered
+    if judged.score >= CLEAR:
+        return judged
+    return steered if steered.score >= WHOLE and steered.proves(PROOF) else None
+
+
 def _descend(
-    scene: Scene, template: Template, guess: Guess, octaves: range
+    scene: Scene, template: Template, guess: Guess, stretch: Stretch, octaves: range
 ) -> Confirmation | Rejection:
     ideal_from_face, focus = guess.ideal_from_face, guess.focus
-    best: tuple[Comparison, Patches, np.ndarray] | None = None
+    best: tuple[Comparison, Patches] | None = None
     for stage, octave in enumerate(octaves):
-        size, squeeze, angle = scene.stretch(ideal_from_face, focus.mean(axis=0))
-        if not 16 < size < 1e5:
-            break
-        level = min(max(round(2 * math.log2(size)) - 2 * octave, LEVELS[0]), template.top_level)
-        patches = template.patches(level, smear_for(squeeze, angle))
-        shown = np.flatnonzero(scene.shows(ideal_from_face, patches.centres, 2**octave * PATCH / 2))
-        if len(shown) < 3:
+        patches = _patches_for(scene, template, ideal_from_face, stretch, octave)
+        if len(patches) < 3:
             continue
-        steering = patches.around(focus, shown, *STEERING)
-        found = align(scene, steering, ideal_from_face, octave, 3 if stage else 5)
-        if TRACE is not None: TRACE[-1].append((stage, level, octave, found))
+        steering = patches.around(focus, *STEERING)
+        found = align(scene, steering, ideal_from_face, octave, 2)
+        if not found.settled and found.evidence > HOPE * GATES[min(stage, 2)]:
+            found = align(scene, steering, found.ideal_from_face, octave, 1 if stage else 3)
+        if TRACE is not None: TRACE[-1].append((stage, round(2 * math.log2(patches.size)), octave, found))
         if found.evidence < GATES[min(stage, 2)] or not found.agreeing.any():
             break
         if best and found.evidence * found.score < SHARPNESS * best[0].evidence * best[0].score:
             break
         ideal_from_face, focus = found.ideal_from_face, steering.centres[found.agreeing]
-        best = found, patches, shown
+        best, stretch = (found, patches), scene.stretch(ideal_from_face, focus.mean(axis=0))
+        if not 16 < stretch.size < 1e5:
+            return Rejection("its placement is too small or seen from behind")
+        if found.score < WHOLE and found.unrepeated_evidence() < STRIPES * GATES[min(stage, 2)]:
+            return Rejection("only edges and stripes agree with it", 1.0)
     if best is None or best[0].evidence < GATES[-1]:
         return Rejection("the pixels there do not resemble it")
-    steered, patches, shown = best
-    if steered.score < WHOLE and steered.unrepeated_evidence() < GATES[1]:
-        return Rejection("only edges and stripes agree with it", 1.0)
-    judged = _spread(scene, patches if len(shown) == len(patches) else patches[shown], steered)
+    judged = _spread(scene, best[1], best[0])
     if TRACE is not None: TRACE[-1].append((-1, round(2 * math.log2(patches.size)), judged.octave, judged))
     return _judge(scene, template, judged, guess.tracked)
 
@@ -119,7 +153,7 @@ def _spread(scene: Scene, patches: Patches, steered: Comparison) -> Comparison:
         trusted, before = judged.coherent(), judged.evidence
         if np.count_nonzero(trusted) < 4:
             return align(scene, patches, ideal_from_face, octave, 1, trusted)
-        part = patches[np.flatnonzero(trusted)[:96]]
+        part = patches[trusted][:96]
         ideal_from_face = align(scene, part, ideal_from_face, octave, 3).ideal_from_face
         judged = align(scene, patches, ideal_from_face, octave, 1, trusted)
         if judged.evidence < 1.05 * before:
@@ -135,7 +169,7 @@ def _judge(
     needed = PROOF - PROOF_BY_SCORE * judged.score
     if tracked and judged.score > TRACK_SCORE:
         needed = TRACK_PROOF
-    if len(support) < 5 or judged.evidence < needed or judged.unrepeated_evidence() < needed:
+    if len(support) < 5 or judged.evidence < needed or not judged.proves(needed):
         return Rejection(f"too few of its patches agree ({judged.score:.0%})", judged.evidence)
 
     residuals = judged.weights[agreeing] @ np.square(judged.slopes[agreeing]).sum(axis=1)
@@ -152,8 +186,10 @@ def _judge(
         return Rejection("the part that agrees is printed on something else", judged.evidence)
 
     moves = (jacobians(homography, anchors) @ moves[:4]).reshape(8, 8)
-    mismatch = 1 - float(np.median(judged.correlations[agreeing]))
+    mismatch = 1 - float(judged.correlations[agreeing].mean())
     shared = (SHARED_ERROR + BLUR_ERROR * mismatch) * 2**judged.octave
+    if judged.octave and patches.size < level_size(template.top_level - 1):  # blur cost a level
+        shared *= BLURRED
     covariance = moves @ spread @ moves.T + np.eye(8) * shared**2
     alignment = Alignment(homography, anchors, covariance, support, judged.score)
     return Confirmation(alignment, patches.centres[~agreeing])
