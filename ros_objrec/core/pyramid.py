@@ -14,6 +14,11 @@ def to_grey(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
+def resample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The image at a grid of float32 points (rows, columns, 2); beyond its edge, the edge goes on."""
+    return cv2.remap(image, points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
 class Pyramid:
     """Octave k holds every 2**k-th pixel of the smoothed image. Octaves are built on demand."""
 
@@ -36,4 +41,4 @@ class Pyramid:
 
     def sample(self, octave: int, points: np.ndarray) -> np.ndarray:
         """Grey values (N, S) at float32 points (N, S, 2), given in the octave's own pixels."""
-        return cv2.remap(self[octave], points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return resample(self[octave], points)

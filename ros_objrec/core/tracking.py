@@ -6,12 +6,13 @@ import itertools
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 import numpy as np
 
 from .errors import ObjrecError
 from .geometry.camera import Camera
-from .geometry.homography import area, through, transform
+from .geometry.homography import area, transform
 from .recognizer import Recognizer
 from .records import Detection, Pose
 from .search import Search, Sighting, settle
@@ -34,18 +35,22 @@ class _Track:
     pose: Pose | None
     stamp: float
     frame_number: int
-    velocity: np.ndarray | None  # 4x2 pixels a second, of the alignment's anchors
+    velocity: np.ndarray | None  # the change of ideal_from_face in a second
 
-    def predict(self, stamp: float, common_drift: np.ndarray) -> np.ndarray:
+    @property
+    def drift(self) -> complex | None:
+        """The speed of its centre, x + iy, in pixels a second."""
+        return None if self.velocity is None else complex(*self.velocity[:2, 2])
+
+    def predict(self, stamp: float, common_drift: complex) -> np.ndarray:
         """The ideal_from_face that is expected at this time. A new track moves with the others."""
-        alignment = self.sighting.alignment
-        velocity = np.tile(common_drift, (4, 1)) if self.velocity is None else self.velocity
-        elapsed, drift = stamp - self.stamp, velocity.mean(axis=0)
-        # A change of shape is carried on only briefly; it would soon turn the face inside out.
-        moves = drift * elapsed + (velocity - drift) * min(elapsed, 0.1)
-        anchors = alignment.anchors
-        predicted = through(anchors, transform(alignment.ideal_from_face, anchors) + moves)
-        return predicted / predicted[2, 2]
+        predicted, elapsed = self.sighting.alignment.ideal_from_face, stamp - self.stamp
+        shift = common_drift * elapsed
+        if self.velocity is not None:
+            # A change of shape is carried on only briefly; it would soon turn the face inside out.
+            brief = min(elapsed, 0.1)
+            predicted, shift = predicted + self.velocity * brief, (self.drift or 0) * (elapsed - brief)
+        return np.array([[1, 0, shift.real], [0, 1, shift.imag], [0, 0, 1]]) @ predicted
 
 
 class Tracker:
@@ -86,9 +91,8 @@ class Tracker:
             for track in self._tracks
             if stamp - track.stamp <= MEMORY or self._frame_number - track.frame_number <= MEMORY_FRAMES
         ]
-        unsure = any(track.velocity is None for track in self._tracks)
-        drifts = [t.velocity.mean(axis=0) for t in self._tracks if unsure and t.velocity is not None]
-        drift = np.median(drifts, axis=0) if drifts else np.zeros(2)
+        drifts = [track.drift for track in self._tracks if track.drift is not None] or [0j]
+        drift = complex(median(d.real for d in drifts), median(d.imag for d in drifts))
         predictions = [track.predict(stamp, drift) for track in self._tracks]
 
         steady = [
@@ -120,14 +124,14 @@ def _follow(search: Search, track: _Track, predicted: np.ndarray) -> bool:
     """Verify a track where it is expected, and its look-alikes too. False if it is in doubt."""
     last = track.sighting
     alignment = last.alignment
-    moved = transform(predicted, alignment.anchors) - transform(alignment.ideal_from_face, alignment.anchors)
-    slack = 12.0 if track.velocity is None else 2.5 + 0.25 * float(np.abs(moved).max())
-    motion = predicted @ np.linalg.inv(alignment.ideal_from_face)
+    slack = 12.0 if track.drift is None else 4.0 + abs(track.drift) / 120
     scores = []
     for each in (last, *last.rivals, *last.beaten):
         model = search.catalog.models.get(each.model.owner)
-        moved_on = motion @ each.alignment.ideal_from_face
-        guess = Guess(moved_on / moved_on[2, 2], each.alignment.support, slack, likely=True, tracked=True)
+        expected = predicted
+        if each is not last:
+            expected = predicted @ np.linalg.solve(alignment.ideal_from_face, each.alignment.ideal_from_face)
+        guess = Guess(expected / expected[2, 2], each.alignment.support, slack, likely=True, tracked=True)
         found = search.follow(model, guess) if model else None
         scores.append(found.alignment.score if found else 0.0)
     return scores[0] > SCORE_DROP * alignment.score
@@ -187,6 +191,5 @@ def _turned_like(sighting: Sighting, predicted: np.ndarray) -> Sighting:
 def _velocity(track: _Track | None, sighting: Sighting, stamp: float) -> np.ndarray | None:
     if track is None or stamp <= track.stamp:
         return None
-    anchors = sighting.alignment.anchors
-    now, before = (transform(s.alignment.ideal_from_face, anchors) for s in (sighting, track.sighting))
-    return (now - before) / (stamp - track.stamp)
+    now, before = sighting.alignment.ideal_from_face, track.sighting.alignment.ideal_from_face
+    return (now / now[2, 2] - before / before[2, 2]) / (stamp - track.stamp)

@@ -11,10 +11,10 @@ from ..pyramid import Pyramid
 from .corners import find_corners
 from .filters import PATTERNS, orientations, steered_samples
 
-# Corners of a 640x480 frame, by octave. Coarse octaves get more than their share of the pixels,
-# because they alone survive motion blur.
-OCTAVE_BUDGETS = (550, 140, 50)
-GROWTH = (0.55, 0.25, 0.3)  # the powers of a frame's area by which they grow
+# Corners of a 640x480 frame, by octave, and what each further such area adds. A larger frame hides
+# small objects among more corners; the objects of coarse octaves are never rare in it.
+OCTAVE_BUDGETS = ((550, 155), (140, 6), (50, 2))
+COARSEST_BUDGET = 25  # of each further octave, for objects that fill a large frame
 SMALL_FRAME = 240 * 240  # pixels; below this there is time to search an enlarged copy as well
 
 
@@ -50,8 +50,8 @@ def extract(
 def frame_budgets(pyramid: Pyramid, effort: float = 1.0) -> dict[int, int]:
     """How many corners each octave of a frame gets."""
     pixels = pyramid.rows * pyramid.columns
-    growth = max(1.0, pixels / (640 * 480))
-    budgets = [round(effort * budget * growth**power) for budget, power in zip(OCTAVE_BUDGETS, GROWTH)]
-    while pixels > 4 ** len(budgets) * 80 * 60:  # for objects that fill a large frame
-        budgets.append(OCTAVE_BUDGETS[-1])
+    extra = max(0.0, pixels / (640 * 480) - 1)
+    budgets = [round(effort * (base + extra * more)) for base, more in OCTAVE_BUDGETS]
+    while pixels > 4 ** len(budgets) * 80 * 80:
+        budgets.append(COARSEST_BUDGET)
     return dict(enumerate(budgets, -1 if pixels < SMALL_FRAME else 0))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from functools import cache
 
+import cv2
 import numpy as np
 
 from ..pyramid import Pyramid
@@ -61,39 +62,43 @@ def jet_from_samples() -> np.ndarray:
     return (weights - weights.mean(axis=0)).astype(np.float32)  # blind to brightness
 
 
-def _as_points(numbers: np.ndarray) -> np.ndarray:
-    return numbers.view(np.float32).reshape(*numbers.shape, 2)
+def _placer(pattern: np.ndarray, width: int) -> np.ndarray:
+    """The matrix that maps rows of (x, y, cos, sin) to the steered pattern's x0, y0, x1, ...
+
+    The result is in the pixels of the octave that the width reads.
+    """
+    ones = np.ones_like(pattern)
+    rows = np.array([ones, 1j * ones, pattern, 1j * pattern]) / width
+    return rows.astype(np.complex64).view(np.float32)
 
 
-_steps = np.arange(-2, 3)
-_GRID = np.array([x + 1j * y for x in _steps for y in _steps if abs(x * y) < 4], np.complex64)
-_GRADIENT = _as_points((_GRID * _gaussian(_GRID, (1 - SAMPLE_BLUR**2) ** 0.5)).astype(np.complex64))
+_GRID = np.array([x + 1j * y for x in range(-2, 3) for y in range(-2, 3) if abs(x * y) < 4])
+_GRADIENT = _GRID * _gaussian(_GRID, (1 - SAMPLE_BLUR**2) ** 0.5)
+_SLOPES = np.stack([_GRADIENT.real, _GRADIENT.imag], axis=1).astype(np.float32)
+_GRID_PLACERS = {width: _placer(_GRID * width, width) for width in WIDTHS}
+_PLACERS = [_placer(pattern, width) for pattern, width in zip(PATTERNS, WIDTHS)]
+
+
+def _frames(corners: np.ndarray, headings: np.ndarray | complex) -> np.ndarray:
+    frames = np.empty((len(corners), 2), np.complex64)
+    frames[:, 0], frames[:, 1] = corners, headings
+    return frames.view(np.float32)
 
 
 def orientations(pyramid: Pyramid, octave: int, corners: np.ndarray, width: int = 4) -> np.ndarray:
     """The direction of the Gaussian gradient at each corner, as a unit complex number."""
-    values = pyramid.sample(
-        octave + WIDTHS.index(width), _as_points(corners[:, None] / np.float32(width) + _GRID)
-    )
-    gradient = (values.astype(np.float32) @ _GRADIENT).view(np.complex64)[:, 0] + np.float32(1e-3)
+    points = (_frames(corners, 1) @ _GRID_PLACERS[width]).reshape(len(corners), -1, 2)
+    values = pyramid.sample(octave + WIDTHS.index(width), points).astype(np.float32)
+    gradient = (values @ _SLOPES).view(np.complex64)[:, 0] + np.float32(1e-3)
     return gradient / np.abs(gradient)
-
-
-def _placer(pattern: np.ndarray, width: int) -> np.ndarray:
-    """The matrix that maps rows of (x, y, cos, sin) to the pattern's steered x0, y0, x1, ..."""
-    ones = np.ones_like(pattern)
-    return (np.array([ones, 1j * ones, pattern, 1j * pattern]) / width).astype(np.complex64).view(np.float32)
-
-
-_PLACERS = [_placer(pattern, width) for pattern, width in zip(PATTERNS, WIDTHS)]
 
 
 def steered_samples(
     pyramid: Pyramid, octave: int, corners: np.ndarray, headings: np.ndarray
 ) -> np.ndarray:
     """The (N, samples) grey values from which `jet_from_samples` makes jets."""
-    frames = np.stack([corners, headings], axis=1).view(np.float32)
-    return np.hstack(
+    frames = _frames(corners, headings)
+    return cv2.hconcat(
         [
             pyramid.sample(octave + step, (frames @ placer).reshape(len(frames), -1, 2))
             for step, placer in enumerate(_PLACERS)

@@ -7,7 +7,7 @@ small library, where most cells are empty, a query reads a group of them as one.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -34,13 +34,14 @@ class Probing(NamedTuple):
 
     group: int  # cells of the second stage that are read as one
     probes: tuple[int, ...]  # groups that are read in the nearest first-stage cell, the next, ...
+    reach: float  # by how much half the squared distance to a group may exceed that to the first
 
 
 # By the most features for which each is used.
 PROBINGS = (
-    (80_000, Probing(16, (1, 1))),
-    (600_000, Probing(4, (2, 1))),
-    (np.inf, Probing(1, (3, 2, 1))),
+    (80_000, Probing(16, (1, 1), 0.045)),
+    (600_000, Probing(4, (2, 1), 0.05)),
+    (np.inf, Probing(1, (3, 2, 1), 0.05)),
 )
 
 
@@ -56,7 +57,7 @@ class Postings(NamedTuple):
         descriptors = describe(features.samples)
         frames = np.stack([features.places, features.scales, features.tilts], axis=1)
         return cls(
-            nearest_groups(descriptors, Probing(1, (1,)))[:, 0].astype(np.uint16),
+            nearest_groups(descriptors, Probing(1, (1,), 0))[0][:, 0].astype(np.uint16),
             np.clip(np.round(descriptors * CODE_SCALE), -127, 127).astype(np.int8),
             frames.astype(np.complex64).view(np.float32).astype(np.float16),
         )
@@ -79,34 +80,35 @@ class Neighbours(NamedTuple):
 
 
 @cache
-def _codebook(group: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Centres as columns, each stage with the terms that turn products into distances."""
+def _codebook(group: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Centres as columns. A last row, and a table by first stage, turn products into distances."""
     coarse = learned()["coarse"]
     fine = learned()["fine"].reshape(-1, group, LENGTH).mean(axis=1)
     coarse_terms, fine_terms = ((centres**2).sum(axis=1) / 2 for centres in (coarse, fine))
-    return coarse.T.copy(), coarse_terms, fine.T.copy(), fine_terms + coarse @ fine.T
+    return np.vstack([coarse.T, -coarse_terms]), fine.T.copy(), fine_terms + coarse @ fine.T
 
 
-def _take_best(scores: np.ndarray, count: int) -> list[np.ndarray]:
-    """The columns of each row's highest scores, which it overwrites."""
-    best = [scores.argmax(axis=1)]
-    while len(best) < count:
-        scores[np.arange(len(scores)), best[-1]] = -np.inf
-        best.append(scores.argmax(axis=1))
-    return best
+def _take_best(scores: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The column of each row's highest score and that score, then the next. Spoils the scores."""
+    flat, rows = scores.ravel(), np.arange(0, scores.size, scores.shape[1])
+    for _ in range(count):
+        best = scores.argmax(axis=1)
+        yield best, flat.take(at := rows + best)
+        flat[at] = -np.inf
 
 
-def nearest_groups(descriptors: np.ndarray, probing: Probing) -> np.ndarray:
-    """(N, probes) numbers of groups of cells, the nearest first."""
-    coarse, coarse_terms, fine, fine_terms = _codebook(probing.group)
-    coarse_scores, fine_products = descriptors @ coarse, descriptors @ fine
-    coarse_scores -= coarse_terms
-    groups = []
-    for first, count in zip(_take_best(coarse_scores, len(probing.probes)), probing.probes):
+def nearest_groups(descriptors: np.ndarray, probing: Probing) -> tuple[np.ndarray, np.ndarray]:
+    """(N, probes) numbers of groups of cells, and how much further each is than the first."""
+    coarse, fine, fine_terms = _codebook(probing.group)
+    coarse_scores = np.concatenate([descriptors, np.ones_like(descriptors[:, :1])], axis=1) @ coarse
+    fine_products = descriptors @ fine
+    groups, nearness = [], []
+    for (first, score), count in zip(_take_best(coarse_scores, len(probing.probes)), probing.probes):
         scores = fine_terms.take(first, axis=0)
-        np.subtract(fine_products, scores, out=scores)
-        groups += [first * fine.shape[1] + second for second in _take_best(scores, count)]
-    return np.stack(groups, axis=1)
+        for second, gain in _take_best(np.subtract(fine_products, scores, out=scores), count):
+            groups.append(first * fine.shape[1] + second)
+            nearness.append(score + gain)
+    return np.array(groups).T, (nearness[0] - np.array(nearness)).T
 
 
 class _Segment:
@@ -129,13 +131,13 @@ class _Segment:
 
         self.probing = next(probing for most, probing in PROBINGS if self.size <= most)
         group = self.probing.group
-        counts = np.bincount(self.postings.cells // group, minlength=_codebook(group)[3].size)
+        counts = np.bincount(self.postings.cells // group, minlength=_codebook(group)[2].size)
         self._spans = np.clip((counts + WINDOW * 3 // 4) // WINDOW, 1, MAX_WINDOWS)
         self._firsts = np.maximum(np.cumsum(counts) - (counts + self._spans * WINDOW) // 2, 0)
 
     def search(self, descriptors: np.ndarray) -> Neighbours:
-        groups = nearest_groups(descriptors, self.probing)
-        spans = self._spans.take(groups).ravel()
+        groups, further = nearest_groups(descriptors, self.probing)
+        spans = (self._spans.take(groups) * (further <= self.probing.reach)).ravel()
         offsets = np.cumsum(spans) - spans
         starts = np.repeat(self._firsts.take(groups).ravel() - offsets * WINDOW, spans)
         starts += np.arange(0, len(starts) * WINDOW, WINDOW)

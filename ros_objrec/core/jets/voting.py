@@ -5,6 +5,7 @@ Plane vectors are complex numbers throughout.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -100,26 +101,22 @@ class Ballot:
     def withdraw(self, which: np.ndarray) -> None:
         self._open[which] = False
 
-    def draw(self) -> list[Candidate]:
-        """The next clusters, strongest first. Their matches are used up."""
+    def draw(self) -> Iterator[Candidate]:
+        """A round of clusters, strongest first. Their matches are used up."""
         m, rows = self._matches, np.flatnonzero(self._open)
         if not len(rows):
-            return []
+            return
         seeds = self._peaks(rows)
         seed, other = self._supporters(seeds, rows)
         strengths = np.bincount(seed, m.weights[other], len(seeds))
         bounds = np.searchsorted(seed, np.arange(len(seeds) + 1)).tolist()
-        found = []
-        for number in np.argsort(-strengths).tolist():
-            if strengths[number] < MIN_STRENGTH:
-                break
+        for number in np.argsort(-strengths)[: np.count_nonzero(strengths > MIN_STRENGTH)].tolist():
             members = other[bounds[number] : bounds[number + 1]]
             strength = float(m.weights[members] @ self._open[members])
             if strength >= 0.5 * strengths[number]:
-                found.append(Candidate(int(m.owners[seeds[number]]), strength, members, m))
                 self.withdraw(members)
+                yield Candidate(int(m.owners[seeds[number]]), strength, members, m)
         self.withdraw(seeds)
-        return found
 
     def _peaks(self, rows: np.ndarray) -> np.ndarray:
         """For each of the fullest bins its most central match: one that all grids put in a full bin."""

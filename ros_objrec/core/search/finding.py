@@ -17,8 +17,8 @@ from .sighting import Sighting
 
 STRONG = 3.5  # a candidate this strong is seldom chance
 # A frame has time for this many failures of weak and of strong candidates. The first object that
-# is found takes the time of several weak ones; each further one earns the search more.
-PATIENCE, STRONG_PATIENCE, FIRST_FIND = 4, 6, 3
+# is found takes the time of all weak ones but one; each further one earns the search more.
+PATIENCE, STRONG_PATIENCE = 5, 6
 LAST_CHANCE = 2.0  # the strength that is worth the last of the patience
 CROWD, CROWD_EFFORT = 4, 3.0  # so many new sightings earn a second look, with this many times the corners
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
@@ -76,44 +76,62 @@ class Search:
         return Sighting(model, aligned) if aligned else Rejection("its edges do not agree")
 
     def _by_points(self, matches: Matches) -> None:
-        ballot, patience = Ballot(matches), PATIENCE + (2 * len(self.found) - 2 - FIRST_FIND if self.found else 0)
-        points = np.stack([matches.points.real, matches.points.imag], axis=1)
+        ballot, points = Ballot(matches), matches.points.view(np.float32).reshape(-1, 2)
         needed = np.zeros(len(points))  # the strength that a candidate on each match must have
+        patience, claims = _Patience(), 0
 
         def claim(sighting: Sighting, strength: float) -> None:
             covered = sighting.covers(points)
             own = covered & (matches.owners == sighting.model.owner)
             needed[covered] = np.maximum(needed[covered], RIVAL_STRENGTH * strength)
-            needed[own] = np.inf if sighting.alignment.score > CONVINCING else REPEAT_STRENGTH * strength
-            ballot.withdraw(own)
+            if sighting.alignment.score < CONVINCING and strength > STRONG:
+                needed[own] = REPEAT_STRENGTH * strength
+            else:
+                ballot.withdraw(own)
+            patience.reward()
 
         for tracked in self.found:
-            claim(tracked, 4 * STRONG)
-        strong_patience = STRONG_PATIENCE
-        while candidates := ballot.draw():
-            for candidate in candidates:
-                strong = candidate.strength > STRONG
-                if (strong_patience if strong else patience) <= 0:
-                    return
-                if patience == 1 and candidate.strength < LAST_CHANCE:
+            claim(tracked, STRONG)
+        weakest = STRONG
+        # Another round is for when strong clusters have kept others out of the last one.
+        while weakest > STRONG / 2 or CROWD <= len(self.found) > claims:
+            weakest, claims = 0.0, len(self.found)
+            for candidate in ballot.draw():
+                weakest = candidate.strength
+                if not patience.allows(weakest):
                     return
                 model = self.catalog.models.get(candidate.owner)
-                contested = np.count_nonzero(needed[candidate.rows] > candidate.strength)
+                contested = np.count_nonzero(needed[candidate.rows] > weakest)
                 if model is None or 2 * contested > len(candidate.rows):
                     continue
                 found = self.follow(model, _guess(candidate))
                 if LOG is not None: LOG.append((model.info.name, candidate, found))
                 if found:
-                    claim(found, candidate.strength)
-                    patience += 2 if len(self.found) > 1 else -min(FIRST_FIND, patience - 1)
-                    strong_patience += 2
-                elif strong:
-                    strong_patience -= 1
+                    claim(found, weakest)
                 else:
-                    patience -= 1
-            # Another round is for when strong clusters have kept others out of this one.
-            if candidates[-1].strength < STRONG / 2 and len(self.found) < CROWD:
-                return
+                    patience.spend(weakest)
+
+
+class _Patience:
+    """How many more candidates may fail before a frame's time is up."""
+
+    def __init__(self) -> None:
+        self._weak, self._strong, self._finds = PATIENCE, STRONG_PATIENCE, 0
+
+    def allows(self, strength: float) -> bool:
+        if strength > STRONG:
+            return self._strong > 0
+        return self._weak > (0 if strength > LAST_CHANCE else 1)
+
+    def spend(self, strength: float) -> None:
+        if strength > STRONG:
+            self._strong -= 1
+        else:
+            self._weak -= 1
+
+    def reward(self) -> None:
+        self._weak = self._weak + 2 if self._finds else 1
+        self._strong, self._finds = self._strong + 2, self._finds + 1
 
 
 def _places(sightings: list[Sighting]) -> int:

@@ -27,7 +27,7 @@ def is_sliver(scene: Scene, shape: FaceShape, ideal_from_face: np.ndarray) -> bo
     shown = scene.shows(ideal_from_face, points, 0)
     if not 0 < np.count_nonzero(shown) < MIN_IN_FRAME * len(points):
         return False
-    area = shown.mean() * scene.stretch(ideal_from_face, points[shown].mean(axis=0)).size ** 2
+    area = shown.mean() * scene.stretch(ideal_from_face, points[shown]).size ** 2
     return bool(area < MIN_FRAME_FILLED * scene.pyramid.rows * scene.pyramid.columns)
 
 

@@ -50,7 +50,7 @@ def _side_by_side(
 ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """Points (N, 2) of the first face that all three show, the frame's colours, and the pictures'."""
     template, ideal_from_face = first
-    full_size = max(scene.stretch(ideal_from_face, np.zeros(2)).size, 16.0)
+    full_size = max(scene.stretch(ideal_from_face, np.zeros((1, 2))).size, 16.0)
     size = min(full_size, COMPARED_SIZE)
     columns, rows = template.shape.resolution(size)
     face_from_grid = template.shape.face_from_pixels(columns, rows)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
-from ..pyramid import Pyramid, to_grey
+from ..pyramid import Pyramid, resample, to_grey
 
 
 class Stretch(NamedTuple):
@@ -41,9 +41,9 @@ class Scene:
         ideal = cv2.perspectiveTransform(flat, ideal_from_face)[0]
         return (self.camera.distort(ideal) * 0.5**octave).reshape(points.shape)
 
-    def stretch(self, ideal_from_face: np.ndarray, point: np.ndarray) -> Stretch:
-        """How the face is magnified and foreshortened near `point`."""
-        (x, y), (x1, y1), (x2, y2) = self.project(ideal_from_face, point + _STEPS).tolist()
+    def stretch(self, ideal_from_face: np.ndarray, points: np.ndarray) -> Stretch:
+        """How the face is magnified and foreshortened amid these points (N, 2)."""
+        (x, y), (x1, y1), (x2, y2) = self.project(ideal_from_face, points.sum(axis=0) / len(points) + _STEPS).tolist()
         right, down = complex(x1 - x, y1 - y) / _STEP, complex(x2 - x, y2 - y) / _STEP
         scale, tilt = (right - 1j * down) / 2, (right + 1j * down) / 2
         longest, shortest = abs(scale) + abs(tilt), abs(scale) - abs(tilt)
@@ -80,7 +80,7 @@ class Scene:
         while step > 1.7:
             part, points, step = cv2.pyrDown(part), points / 2, step / 2
         part = cv2.GaussianBlur(part, (5, 5), max(0.3, (step**2 * 0.5 - 0.45) ** 0.5 if step > 1 else 0))
-        colours = cv2.remap(part, points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        colours = resample(part, points)
         return np.atleast_3d(colours).astype(np.float32), valid
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ..geometry.homography import jacobians
@@ -59,7 +60,7 @@ class Confirmation:
 def verify(scene: Scene, template: Template, guess: Guess) -> Confirmation | Rejection:
     """Align the picture from coarse to fine, and judge it on the finest level that is sharp."""
     if TRACE is not None: TRACE.append([])
-    stretch = scene.stretch(guess.ideal_from_face, guess.focus.mean(axis=0))
+    stretch = scene.stretch(guess.ideal_from_face, guess.focus)
     if not 16 < stretch.size < 1e5:
         return Rejection("its placement is too small or seen from behind")
     top = round(2 * math.log2(stretch.size))  # the level that matches the frame's own pixels
@@ -130,7 +131,7 @@ def _descend(
         if best and found.evidence * found.score < SHARPNESS * best[0].evidence * best[0].score:
             break
         ideal_from_face, focus = found.ideal_from_face, steering.centres[found.agreeing]
-        best, stretch = (found, patches), scene.stretch(ideal_from_face, focus.mean(axis=0))
+        best, stretch = (found, patches), scene.stretch(ideal_from_face, focus)
         if not 16 < stretch.size < 1e5:
             return Rejection("its placement is too small or seen from behind")
         if found.score < WHOLE and found.unrepeated_evidence() < STRIPES * GATES[min(stage, 2)]:
@@ -174,19 +175,20 @@ def _judge(
 
     residuals = judged.weights[agreeing] @ np.square(judged.slopes[agreeing]).sum(axis=1)
     variance = INFLATION * residuals / (2 * len(support) - 8) / patches.spacing**2
-    spread = np.linalg.inv(judged.normal) * variance
+    spread = cv2.invert(judged.normal, flags=cv2.DECOMP_CHOLESKY)[1] * variance
     reach = PATCH / 2 / patches.size
-    (left, top), (right, bottom) = support.min(axis=0) - reach, support.max(axis=0) + reach
+    xs, ys = support.T.tolist()
+    left, top, right, bottom = min(xs) - reach, min(ys) - reach, max(xs) + reach, max(ys) + reach
     anchors = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
     moves = motions(np.concatenate([anchors, template.shape.corners]))
-    corner_variance = np.sum(moves[4:] @ spread * moves[4:]) / 4
+    corner_variance = np.vdot(moves[4:] @ spread, moves[4:]) / 4
     if corner_variance > MAX_DOUBT**2 or is_sliver(scene, template.shape, homography):
         return Rejection("too little of it shows to place its outline", judged.evidence)
     if outgrows_outline(scene, template, homography, support, judged.score):
         return Rejection("the part that agrees is printed on something else", judged.evidence)
 
     moves = (jacobians(homography, anchors) @ moves[:4]).reshape(8, 8)
-    mismatch = 1 - float(judged.correlations[agreeing].mean())
+    mismatch = 1 - float(judged.correlations @ agreeing) / len(support)
     shared = (SHARED_ERROR + BLUR_ERROR * mismatch) * 2**judged.octave
     if judged.octave and patches.size < level_size(template.top_level - 1):  # blur cost a level
         shared *= BLURRED
