@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import string
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -19,12 +20,12 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial import cKDTree
 
 from ros_objrec.core import simulation
-from ros_objrec.core.jets import descriptor, features, filters, virtual_views
+from ros_objrec.core.jets import descriptor, features, filters, index, virtual_views
 from ros_objrec.core.pyramid import Pyramid, to_grey
 from ros_objrec.core.view import View
 
-LAYERS = (96, 64, 32)
-CELLS = 256
+LAYERS = (112, 64, descriptor.LENGTH)
+COARSE_CELLS = 256
 BATCH = 2048
 TEMPERATURE = 0.07
 FRAME = 320
@@ -58,6 +59,11 @@ def render(
     frame = to_grey(simulation.paste(clutter, picture, frame_from_face))
     if rng.random() < 0.2:
         frame[:, : FRAME // 2] = clutter[::-1, : FRAME // 2, 1]
+    if rng.random() < 0.25:  # glare lifts and clips a part of the frame
+        spot = cv2.getGaussianKernel(2 * FRAME, size / 3)[:, 0]
+        x, y = (FRAME / 2 + rng.uniform(-0.3, 0.3, 2) * size).astype(int)
+        glow = np.outer(spot[y : y + FRAME], spot[x : x + FRAME]) / spot.max() ** 2
+        frame = cv2.add(frame, (rng.uniform(60, 220) * glow).astype(np.uint8))
     gain = rng.uniform(0.1, 0.3) if rng.random() < 0.2 else rng.uniform(0.5, 1.3)
     blur = rng.uniform(4, 16) * size / 250 if rng.random() < 0.4 else rng.uniform(0, 2)
     return simulation.degrade(frame, rng, gain, 2 ** rng.uniform(-0.7, 0.7), blur), frame_from_face
@@ -75,7 +81,7 @@ def matching_pairs(
         x, y, w = frame_from_face @ [places.real, places.imag, np.ones(len(places))]
         return (x + 1j * y) / w
 
-    seen = features.extract(Pyramid(frame), {0: 300, 1: 140, 2: 50})
+    seen = features.extract(Pyramid(frame), {0: 260, 1: 70, 2: 25})
     expected = mapped(model.places)
     tree = cKDTree(np.c_[expected.real, expected.imag])
     distance, known = tree.query(np.c_[seen.points.real, seen.points.imag], 40)
@@ -99,7 +105,9 @@ def gather(paths: list[Path], frames: int, rng: np.random.Generator) -> np.ndarr
         model = virtual_views.view_features(View(simulation.shape_of(picture), picture))
         clutter = cv2.resize(clutter, (FRAME, FRAME), interpolation=cv2.INTER_AREA)
         if len(model.places) > 200:
-            pairs += [matching_pairs(model, *render(picture, clutter, rng), rng) for _ in range(frames)]
+            pairs += [
+                matching_pairs(model, *render(picture, clutter, rng), rng) for _ in range(frames)
+            ]
     return np.concatenate(pairs)
 
 
@@ -110,7 +118,9 @@ def forward(inputs: np.ndarray, weights: list[np.ndarray]) -> list[np.ndarray]:
     return [*layers, layers[-1] @ weights[-1]]
 
 
-def loss_and_gradients(batch: np.ndarray, weights: list[np.ndarray]) -> tuple[float, list[np.ndarray]]:
+def loss_and_gradients(
+    batch: np.ndarray, weights: list[np.ndarray]
+) -> tuple[float, list[np.ndarray]]:
     """Cross entropy of picking each frame corner's partner among the batch's model features."""
     layers = forward(batch.reshape(2 * len(batch), -1), weights)
     length = np.linalg.norm(layers[-1], axis=1, keepdims=True) + 1e-9
@@ -137,7 +147,7 @@ def train(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.nd
     whiten = (axes / (variance + 1e-3 * variance[-1]) ** 0.35).astype(np.float32)
     prepare = jet @ whiten
     sizes = (jet.shape[1], *LAYERS)
-    weights = [rng.standard_normal(s, np.float32) / s[0] ** 0.5 for s in zip(sizes, sizes[1:])]
+    weights = [rng.standard_normal(s, np.float32) / s[0] ** 0.5 for s in pairwise(sizes)]
     mean, square = ([np.zeros_like(w) for w in weights] for _ in range(2))
     # A mirrored pair is a matching pair too.
     starts = np.cumsum([0, *map(len, filters.PATTERNS)])
@@ -146,7 +156,9 @@ def train(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.nd
     )
     for step in range(1, steps + 1):
         batch = pairs[rng.integers(len(pairs), size=BATCH)]
-        batch = (batch[..., mirror] if step % 2 else batch).reshape(2 * BATCH, -1).astype(np.float32)
+        batch = (
+            (batch[..., mirror] if step % 2 else batch).reshape(2 * BATCH, -1).astype(np.float32)
+        )
         loss, gradients = loss_and_gradients((batch @ prepare).reshape(BATCH, 2, -1), weights)
         rate = 6e-3 * min(step / 100, 1 - step / steps)
         for weight, gradient, m, v in zip(weights, gradients, mean, square):  # Adam
@@ -158,9 +170,11 @@ def train(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.nd
     return [whiten @ weights[0], *weights[1:]]
 
 
-def k_means(vectors: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def k_means(
+    vectors: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Centres, ordered so that neighbours in the list are alike, and each vector's residual."""
-    centres = rng.permutation(np.unique(vectors, axis=0))[:CELLS]
+    centres = rng.permutation(np.unique(vectors, axis=0))[:count]
     for _ in range(20):
         nearest = (vectors @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
         for cell in np.unique(nearest):
@@ -173,9 +187,10 @@ def fit(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> dict[str, np
     first, *rest = train(pairs, steps, rng)
     weights = [filters.jet_from_samples() @ first, *rest]
     vectors = forward(pairs[:: len(pairs) // 100000 + 1, 1].astype(np.float32), weights)[-1]
-    coarse, residuals = k_means(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9), rng)
-    layers = {f"layer_{number}": weight for number, weight in enumerate(weights)}
-    return {**layers, "coarse": coarse, "fine": k_means(residuals, rng)[0]}
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    coarse, residuals = k_means(vectors, COARSE_CELLS, rng)
+    fine = {f"fine_{count}": k_means(residuals, count, rng)[0] for count in index.SPLITS}
+    return {f"layer_{n}": weight for n, weight in enumerate(weights)} | {"coarse": coarse} | fine
 
 
 def main() -> None:
@@ -183,7 +198,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path, help="a folder of some hundred JPEG photographs")
     parser.add_argument("--pattern", default="*.jpg")
     parser.add_argument("--frames", type=int, default=40, help="rendered from each photo")
-    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=8000)
     arguments = parser.parse_args()
     rng = np.random.default_rng(0)
     pairs = gather(sorted(arguments.photos.glob(arguments.pattern)), arguments.frames, rng)

@@ -6,8 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from .features_cache import arrays_by_view
 from .jets.index import Index, Postings
 from .library import Summary
@@ -49,7 +47,9 @@ class Catalog:
         """Cut a small catalog's patches now, so that no frame has to."""
         if len(self.models) * len(LEVELS) <= CACHED_LEVELS:
             for model in self.models.values():
-                for level in range(LEVELS[0], model.template.top_level + 1) if model.lines is None else ():
+                for level in (
+                    range(LEVELS[0], model.template.top_level + 1) if model.lines is None else ()
+                ):
                     model.template.patches(level, 0)
         return self
 

@@ -1,4 +1,4 @@
-"""An object's features as the library stores them, rebuilt from its pictures when they are stale."""
+"""An object's features as the library stores them, rebuilt from its pictures when stale."""
 
 from __future__ import annotations
 
@@ -29,7 +29,11 @@ def arrays_by_view(summary: Summary) -> list[Arrays]:
 
 
 def store(
-    library: Library, info: ObjectInfo, views: Sequence[View], arrays: Sequence[Arrays], replace: bool
+    library: Library,
+    info: ObjectInfo,
+    views: Sequence[View],
+    arrays: Sequence[Arrays],
+    replace: bool,
 ) -> None:
     features = summary_of(info, views, arrays).features
     library.save(Entry(info, tuple(views), features, FEATURES_VERSION), replace)

@@ -11,9 +11,9 @@ import numpy as np
 from . import self_test
 from .catalog import Catalog
 from .errors import ObjrecError
+from .features_cache import summary_of
 from .geometry.camera import Camera
 from .geometry.homography import transform
-from .features_cache import summary_of
 from .model import Arrays, Model, build_arrays, methods
 from .records import LearnReport, ObjectInfo
 from .search import Search
@@ -97,7 +97,9 @@ def study(request: Request, catalog: Catalog, existing: ObjectInfo | None) -> Le
 
 
 def _headline(info: ObjectInfo, quality: float, prepared: Prepared) -> str:
-    learned = f"Learned {info.name!r} by {info.method.replace('+', ' and ')}, quality {quality:.2f}."
+    learned = (
+        f"Learned {info.name!r} by {info.method.replace('+', ' and ')}, quality {quality:.2f}."
+    )
     if info.size is None:
         return f"{learned} It has no width, so it gets a pose only where there is depth."
     extent = " x ".join(f"{length:.3f}" for length in info.size if length)
@@ -142,7 +144,9 @@ def _registered(request: Request, catalog: Catalog, first: Model) -> Prepared:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA) if pixels.shape[2] == 3 else pixels
         outline_mask = cv2.resize(first.template.alpha, pixels.shape[1::-1])
         pixels[..., 3] = np.minimum(pixels[..., 3], outline_mask)
-    return Prepared(View(shape, pixels), outline, request.width, "given" if request.width else "none", ())
+    return Prepared(
+        View(shape, pixels), outline, request.width, "given" if request.width else "none", ()
+    )
 
 
 def _locate(
@@ -159,4 +163,6 @@ def _locate(
     ]
     if not found:
         return None
-    return np.diag([enlarge, enlarge, 1.0]) @ max(found, key=lambda each: each.score).ideal_from_face
+    return (
+        np.diag([enlarge, enlarge, 1.0]) @ max(found, key=lambda each: each.score).ideal_from_face
+    )

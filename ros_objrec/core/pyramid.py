@@ -15,7 +15,7 @@ def to_grey(image: np.ndarray) -> np.ndarray:
 
 
 def resample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The image at a grid of float32 points (rows, columns, 2); beyond its edge, the edge goes on."""
+    """The image at a grid of float32 points (rows, columns, 2). Its edge goes on outside."""
     return cv2.remap(image, points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 

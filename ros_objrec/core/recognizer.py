@@ -74,7 +74,9 @@ class Recognizer:
         search = self.begin(frame, camera, None)
         return explain(search, settle(search.scene, search.everywhere()), self.settings.min_score)
 
-    def begin(self, frame: np.ndarray, camera: Camera | None, names: Collection[str] | None) -> Search:
+    def begin(
+        self, frame: np.ndarray, camera: Camera | None, names: Collection[str] | None
+    ) -> Search:
         """The first half of `detect`, which a Tracker shares."""
         if camera is not None and not isinstance(camera, Camera):
             raise ObjrecError(f"camera is a {type(camera).__name__}; wrap the matrix in Camera().")
@@ -130,7 +132,9 @@ class Recognizer:
             if add_view and existing is None:
                 raise ObjrecError(f"No object is named {name!r}; learn it before adding a view.")
             if existing and not (replace or add_view):
-                raise ObjrecError(f"{name!r} exists already; use replace, add_view or another name.")
+                raise ObjrecError(
+                    f"{name!r} exists already; use replace, add_view or another name."
+                )
             lesson = study(request, self._catalog, existing if add_view else None)
             self._keep(lesson, add_view, replace)
         return lesson.report
@@ -156,8 +160,12 @@ class Recognizer:
             changes = self._library.changes()
             if not (changes.loaded or changes.removed):
                 return False
-            loaded = [features_cache.current(self._library, s, save_rebuilt) for s in changes.loaded]
-            self._catalog = self._catalog.changed([s for s in loaded if s], changes.removed).warmed()
+            loaded = [
+                features_cache.current(self._library, s, save_rebuilt) for s in changes.loaded
+            ]
+            self._catalog = self._catalog.changed(
+                [s for s in loaded if s], changes.removed
+            ).warmed()
             return True
 
     @contextmanager

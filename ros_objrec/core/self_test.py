@@ -58,12 +58,15 @@ def quality(view: View, alone: Catalog) -> float:
 def _is_right(sighting: Sighting, truth: np.ndarray, size: float) -> bool:
     corners, found = sighting.model.shape.corners, sighting.alignment.ideal_from_face
     return any(
-        np.abs(transform(found @ turn, corners) - transform(truth, corners)).mean() < TOLERANCE * size
+        np.abs(transform(found @ turn, corners) - transform(truth, corners)).mean()
+        < TOLERANCE * size
         for turn in (np.eye(3), *sighting.model.symmetries)
     )
 
 
-def look_alikes(view: View, template: Template, name: str, known: Catalog) -> tuple[Alternative, ...]:
+def look_alikes(
+    view: View, template: Template, name: str, known: Catalog
+) -> tuple[Alternative, ...]:
     """Other objects that are found in this picture, the closest first. A duplicate scores 1."""
     if not known.infos.keys() - {name}:
         return ()

@@ -24,4 +24,6 @@ class Settings:
         for declared in fields(self):
             value, (low, high) = getattr(self, declared.name), declared.metadata["limits"]
             if not (isinstance(value, (int, float)) and low <= value <= high):
-                raise ObjrecError(f"{declared.name} is {value!r}; give a number from {low} to {high}.")
+                raise ObjrecError(
+                    f"{declared.name} is {value!r}; give a number from {low} to {high}."
+                )

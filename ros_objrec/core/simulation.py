@@ -61,6 +61,6 @@ def degrade(
     path = np.linspace(-0.5, 0.5, 64) * blur * np.exp(1j * rng.uniform(0, np.pi))
     y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
     kernel = np.exp(-(np.abs((x + 1j * y)[..., None] - path) ** 2) / 0.6).sum(axis=2)
-    blurred = cv2.filter2D(cv2.LUT(image, light), -1, kernel / kernel.sum())
+    blurred: np.ndarray = cv2.filter2D(cv2.LUT(image, light), -1, kernel / kernel.sum())
     blurred += noise * rng.standard_normal(image.shape, np.float32)
     return np.clip(blurred + 0.5, 0, 255).astype(np.uint8)

@@ -16,7 +16,7 @@ from .geometry.homography import area, transform
 from .recognizer import Recognizer
 from .records import Detection, Pose
 from .search import Search, Sighting, settle
-from .verification.verdict import Guess
+from .verification.descent import Guess
 
 SEARCH_EVERY = 5  # frames, while everything that is tracked is where it was expected
 RETRIES = 3  # frames for which a lost instance is still looked for where it should be
@@ -49,12 +49,15 @@ class _Track:
         if self.velocity is not None:
             # A change of shape is carried on only briefly; it would soon turn the face inside out.
             brief = min(elapsed, 0.1)
-            predicted, shift = predicted + self.velocity * brief, (self.drift or 0) * (elapsed - brief)
+            predicted, shift = (
+                predicted + self.velocity * brief,
+                (self.drift or 0) * (elapsed - brief),
+            )
         return np.array([[1, 0, shift.real], [0, 1, shift.imag], [0, 0, 1]]) @ predicted
 
 
 class Tracker:
-    """Gives the instances in one camera's stream steady ids, at a fraction of the cost of a search."""
+    """Gives the instances in one camera's stream steady ids, for less work than a search."""
 
     def __init__(self, recognizer: Recognizer) -> None:
         self.recognizer = recognizer
@@ -89,7 +92,8 @@ class Tracker:
         self._tracks = [
             track
             for track in self._tracks
-            if stamp - track.stamp <= MEMORY or self._frame_number - track.frame_number <= MEMORY_FRAMES
+            if stamp - track.stamp <= MEMORY
+            or self._frame_number - track.frame_number <= MEMORY_FRAMES
         ]
         drifts = [track.drift for track in self._tracks if track.drift is not None] or [0j]
         drift = complex(median(d.real for d in drifts), median(d.imag for d in drifts))
@@ -103,8 +107,10 @@ class Tracker:
         if not (steady and all(steady)) or self._frame_number - self._searched >= SEARCH_EVERY:
             search.everywhere(self.recognizer.settings.threads)
             self._searched = self._frame_number
-        sightings, continued = _associate(settle(search.scene, search.found), self._tracks, predictions)
-        priors = [track and track.pose for track in continued]
+        sightings, continued = _associate(
+            settle(search.scene, search.found), self._tracks, predictions
+        )
+        priors = [track.pose if track else None for track in continued]
 
         detections, tracks = [], list[_Track]()
         for instance in self.recognizer.conclude(search, sightings, depth, priors):
@@ -115,7 +121,9 @@ class Tracker:
             for i in instance.indices:
                 velocity = _velocity(continued[i], sightings[i], stamp)
                 pose = instance.detection.pose
-                tracks.append(_Track(track_id, sightings[i], pose, stamp, self._frame_number, velocity))
+                tracks.append(
+                    _Track(track_id, sightings[i], pose, stamp, self._frame_number, velocity)
+                )
         self._tracks = tracks + [track for track in self._tracks if track not in continued]
         return detections
 
@@ -130,8 +138,12 @@ def _follow(search: Search, track: _Track, predicted: np.ndarray) -> bool:
         model = search.catalog.models.get(each.model.owner)
         expected = predicted
         if each is not last:
-            expected = predicted @ np.linalg.solve(alignment.ideal_from_face, each.alignment.ideal_from_face)
-        guess = Guess(expected / expected[2, 2], each.alignment.support, slack, likely=True, tracked=True)
+            expected = predicted @ np.linalg.solve(
+                alignment.ideal_from_face, each.alignment.ideal_from_face
+            )
+        guess = Guess(
+            expected / expected[2, 2], each.alignment.support, slack, likely=True, tracked=True
+        )
         found = search.follow(model, guess) if model else None
         scores.append(found.alignment.score if found else 0.0)
     return scores[0] > SCORE_DROP * alignment.score
@@ -147,7 +159,10 @@ def _associate(
         names = {sighting.name, *(rival.name for rival in sighting.rivals)}
         size = abs(area(transform(found, corners))) ** 0.5
         for track, predicted in zip(tracks, predictions):
-            if track.sighting.name in names and track.sighting.model.shape.face == sighting.model.shape.face:
+            if (
+                track.sighting.name in names
+                and track.sighting.model.shape.face == sighting.model.shape.face
+            ):
                 distance = math.dist(found[:2, 2] / found[2, 2], predicted[:2, 2] / predicted[2, 2])
                 if distance < GATE * size:
                     pairs.append((distance, number, track, predicted))
@@ -155,7 +170,9 @@ def _associate(
     for _, number, track, predicted in sorted(pairs, key=lambda pair: pair[0]):
         if continued[number] is None and track not in continued:
             continued[number] = track
-            steadied[number] = _turned_like(_named_like(sightings[number], track.sighting.name), predicted)
+            steadied[number] = _turned_like(
+                _named_like(sightings[number], track.sighting.name), predicted
+            )
     return steadied, continued
 
 
@@ -163,7 +180,10 @@ def _named_like(sighting: Sighting, name: str) -> Sighting:
     """While the pixels cannot decide between look-alikes, a track keeps its name."""
     for rival in sighting.rivals:
         if rival.name == name:
-            others = (replace(sighting, rivals=(), beaten=()), *(r for r in sighting.rivals if r is not rival))
+            others = (
+                replace(sighting, rivals=(), beaten=()),
+                *(r for r in sighting.rivals if r is not rival),
+            )
             return replace(rival, rivals=others, beaten=sighting.beaten)
     return sighting
 
@@ -176,7 +196,9 @@ def _turned_like(sighting: Sighting, predicted: np.ndarray) -> Sighting:
     expected = transform(predicted, corners)
     turn = min(
         (np.eye(3), *sighting.model.symmetries),
-        key=lambda turn: np.abs(transform(alignment.ideal_from_face @ turn, corners) - expected).sum(),
+        key=lambda turn: np.abs(
+            transform(alignment.ideal_from_face @ turn, corners) - expected
+        ).sum(),
     )
     back = np.linalg.inv(turn)
     turned = replace(

@@ -21,7 +21,9 @@ class FaceShape:
 
     face: str  # one of FACES
     aspect: float  # width over height
-    face_from_taught: np.ndarray  # 3x3: pixels of the picture that the user gave to face coordinates
+    face_from_taught: (
+        np.ndarray
+    )  # 3x3: pixels of the picture that the user gave to face coordinates
 
     @cached_property
     def half_extent(self) -> np.ndarray:

@@ -73,9 +73,11 @@ def test_nothing_found_is_no_error_unless_required(objrec, shop, tmp_path):
 
 
 def test_settings_are_options(objrec, shop, tmp_path):
-    command = ("detect", save(tmp_path / "shelf.jpg", frame(0)), "--library", shop, "--require")
+    half_hidden = frame(0).copy()
+    half_hidden[160:] = 90
+    command = ("detect", save(tmp_path / "shelf.jpg", half_hidden), "--library", shop, "--require")
     objrec(*command, "--threads", "2")
-    objrec(*command, "--min-score", "1", code=4)
+    objrec(*command, "--min-score", "0.9", code=4)
     assert cv2.getNumThreads() == 1
     assert "--min-score" in objrec(*command, "--min-score", "2", code=2).err
 

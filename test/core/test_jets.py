@@ -32,7 +32,7 @@ def test_jets_are_gaussian_derivatives(width, order):
             at = corners + site
             ours = jets[:, number, filters.WIDTHS.index(width), order - 1, direction]
             agreement = np.corrcoef(ours, exact[at.imag.astype(int), at.real.astype(int)])[0, 1]
-            # The third derivative at width 1 lies partly beyond what the pattern's spacing resolves.
+            # The third derivative at width 1 is partly finer than the pattern's spacing.
             assert agreement > (0.78 if (width, order) == (1, 3) else 0.9)
 
 
@@ -44,7 +44,10 @@ def test_orientations_and_descriptors_turn_with_the_image(degrees):
     turn = np.exp(1j * np.radians(degrees))
     matrix = cv2.getRotationMatrix2D(tuple(centre), -degrees, 1)
     moved = ((points - complex(*centre)) * turn + complex(*centre)).astype(np.complex64)
-    views = (Pyramid(GREY), points), (Pyramid(cv2.warpAffine(GREY, matrix, GREY.shape[::-1])), moved)
+    views = (
+        (Pyramid(GREY), points),
+        (Pyramid(cv2.warpAffine(GREY, matrix, GREY.shape[::-1])), moved),
+    )
     headings = [filters.orientations(pyramid, 0, at) for pyramid, at in views]
     before, after = (
         describe(filters.steered_samples(pyramid, 0, at, heading))
@@ -97,7 +100,10 @@ def test_the_index_finds_what_was_added_and_not_what_was_removed(postings):
 
 def test_adding_to_a_large_index_leaves_the_bulk_alone(postings):
     rng = np.random.default_rng(0)
-    fillers = {10 + n: postings[0]._replace(cells=rng.permutation(postings[0].cells) ^ n) for n in range(120)}
+    fillers = {
+        10 + n: postings[0]._replace(cells=rng.permutation(postings[0].cells) ^ n % 16)
+        for n in range(120)
+    }
     large = Index().changed(fillers, ())
     grown = large.changed({1: postings[1]}, ()).changed({2: postings[2]}, [1])
     assert grown.segments[0] is large.segments[0]

@@ -51,7 +51,10 @@ def test_replace_and_forget():
         recognizer.learn("thing", np.zeros((99, 99), np.uint8), replace=True)
     assert names_in(recognizer, colour("cat")) == ["thing"]
     recognizer.learn("thing", colour("coffee"), replace=True)
-    assert (names_in(recognizer, colour("cat")), names_in(recognizer, colour("coffee"))) == ([], ["thing"])
+    assert (names_in(recognizer, colour("cat")), names_in(recognizer, colour("coffee"))) == (
+        [],
+        ["thing"],
+    )
     recognizer.forget("thing")
     assert (recognizer.names, names_in(recognizer, colour("coffee"))) == ([], [])
     with pytest.raises(ObjrecError, match="thing"):
@@ -106,7 +109,9 @@ def test_two_recognizers_share_a_folder(tmp_path):
     assert (second.refresh(), second.refresh(), second.names) == (True, False, [])
 
 
-@pytest.mark.parametrize("change", [{"features_version": "0"}, {"features": {"view0_jpeg": np.zeros(3)}}])
+@pytest.mark.parametrize(
+    "change", [{"features_version": "0"}, {"features": {"view0_jpeg": np.zeros(3)}}]
+)
 def test_unusable_features_are_rebuilt_and_saved(tmp_path, change):
     taught({"cat": colour("cat")}, folder=tmp_path)
     library = Library(tmp_path)
@@ -114,7 +119,10 @@ def test_unusable_features_are_rebuilt_and_saved(tmp_path, change):
     library.save(dataclasses.replace(entry, **change), replace=True)
     assert names_in(Recognizer(tmp_path), colour("cat")) == ["cat"]
     rebuilt = library.load("cat")
-    assert (rebuilt.features_version, rebuilt.features.keys()) == (FEATURES_VERSION, entry.features.keys())
+    assert (rebuilt.features_version, rebuilt.features.keys()) == (
+        FEATURES_VERSION,
+        entry.features.keys(),
+    )
 
 
 def test_detection_goes_on_while_others_are_learned_and_forgotten():

@@ -5,6 +5,7 @@ import itertools
 import cv2
 import numpy as np
 import pytest
+from plain_scenes import disk
 from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, wall
 
 from ros_objrec.core import ObjrecError, Recognizer, Settings
@@ -34,7 +35,9 @@ def test_hard_views(recognizer, name, place, conditions, pixels):
     assert (found.name, found.pose, found.alternatives) == (name, None, ())
     assert miss(found, corners) < pixels
     taught_corners = outline(*colour(name).shape[1::-1])
-    np.testing.assert_allclose(transform(found.homography, taught_corners), found.corners, atol=1e-6)
+    np.testing.assert_allclose(
+        transform(found.homography, taught_corners), found.corners, atol=1e-6
+    )
 
 
 def test_random_places(recognizer):
@@ -78,7 +81,9 @@ def test_other_things_are_not_found(recognizer, name):
 
 def test_a_logo_on_another_product_is_not_the_object():
     cover = np.full((400, 300, 3), 225, np.uint8)
-    cover[30:130, 90:210] = cv2.resize(colour("astronaut"), (120, 100), interpolation=cv2.INTER_AREA)
+    cover[30:130, 90:210] = cv2.resize(
+        colour("astronaut"), (120, 100), interpolation=cv2.INTER_AREA
+    )
     other = np.full((400, 700, 3), 225, np.uint8)
     other[130:230, 290:410] = cover[30:130, 90:210]
     cover[170:] = cv2.resize(colour("gravel"), (300, 230))
@@ -102,7 +107,9 @@ def test_grey_frames_threads_and_repeats_give_one_answer(recognizer):
 
 
 def test_names_and_min_score_limit_the_answer(recognizer):
-    frame = put(put(wall(), colour("cat"), (160, 240), 150)[0], colour("coffee"), (480, 240), 150)[0]
+    frame = put(put(wall(), colour("cat"), (160, 240), 150)[0], colour("coffee"), (480, 240), 150)[
+        0
+    ]
     assert [each.name for each in recognizer.detect(frame, names=["cat"])] == ["cat"]
     frame[:, 170:] = 90
     strict = taught(settings=Settings(min_score=0.8))
@@ -136,6 +143,18 @@ def test_a_hidden_difference_lowers_the_score_and_lists_the_others(variants):
     (found,) = variants.detect(shot(frame))
     assert {found.name, *(name for name, _ in found.alternatives)} == set(VARIANTS)
     assert found.score < 0.35
+
+
+def test_depth_tells_two_sizes_of_a_plain_object_apart():
+    recognizer, picture = Recognizer(), disk()
+    for name, width in (("small", 0.1), ("large", 0.2)):
+        recognizer.learn(name, picture, width=width)
+    frame = shot(put(wall(), picture, size=200, tilt=0)[0])
+    (unsure,) = recognizer.detect(frame, CAMERA)
+    assert {unsure.name, *(name for name, _ in unsure.alternatives)} == {"small", "large"}
+    for name, distance in (("small", 0.293), ("large", 0.585)):
+        (found,) = recognizer.detect(frame, CAMERA, np.full((480, 640), distance, np.float32))
+        assert (found.name, found.alternatives) == (name, ())
 
 
 def test_explain_names_the_stage(recognizer):

@@ -1,5 +1,7 @@
 """Ids from frame to frame, and that nothing stale is ever reported."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from plain_scenes import disk, flange
@@ -105,5 +107,5 @@ def test_plain_objects_are_tracked_with_a_steady_orientation(picture, symmetric)
         (found,) = stream.show((picture, (280 + 5 * step, 240), 200, 30, 30, 2 * step))
         assert (found.track_id, found.pose.ambiguous) == (1, symmetric)
         turns.append(found.pose.matrix[:3, :3])
-    for before, after in zip(turns, turns[1:]):
+    for before, after in pairwise(turns):
         assert np.trace(before.T @ after) > 1 + 2 * np.cos(np.radians(6))

@@ -18,7 +18,7 @@ def harris(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     dx, dy = (slope.astype(np.float32) for slope in cv2.spatialGradient(image))
     spare = dx * dy
     xy = cv2.GaussianBlur(spare, (3, 3), 0)
-    xx = cv2.GaussianBlur(np.square(dx, out=dx), (3, 3), 0, spare)
+    xx: np.ndarray = cv2.GaussianBlur(np.square(dx, out=dx), (3, 3), 0, spare)
     yy = cv2.GaussianBlur(np.square(dy, out=dy), (3, 3), 0, dx)
     trace = np.add(xx, yy, out=dy)
     energy = trace[::CELL, ::CELL].copy()
@@ -27,7 +27,9 @@ def harris(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return cv2.scaleAdd(np.square(trace, out=trace), -HARRIS_K, xx, xx), energy
 
 
-def find_corners(image: np.ndarray, count: int, even: bool = False, mask: np.ndarray | None = None) -> np.ndarray:
+def find_corners(
+    image: np.ndarray, count: int, even: bool = False, mask: np.ndarray | None = None
+) -> np.ndarray:
     """Up to `count` corners as complex x + iy, and none where `mask` is zero."""
     rows, columns = image.shape
     if min(rows, columns) < 6:
@@ -45,7 +47,7 @@ def find_corners(image: np.ndarray, count: int, even: bool = False, mask: np.nda
     if len(at) > count:
         favour = _favour(image, response, energy, even)
         merit = flat.take(at) * favour.take(y // CELL * favour.shape[1] + x // CELL)
-        best = np.flatnonzero(merit > np.partition(merit, -count - 1)[-count - 1])
+        best = np.flatnonzero(merit >= np.partition(merit, -count)[-count])[:count]
         at, x, y = at[best], x[best], y[best]
     # The fourth root makes a peak close to a parabola.
     around = np.sqrt(np.sqrt(flat.take(at + np.array([[0], [-1], [1], [-columns], [columns]]))))

@@ -27,7 +27,9 @@ class Features(NamedTuple):
 
 
 _NONE = Features(
-    np.empty(0, np.complex64), np.empty(0, np.complex64), np.empty((0, sum(map(len, PATTERNS))), np.uint8)
+    np.empty(0, np.complex64),
+    np.empty(0, np.complex64),
+    np.empty((0, sum(map(len, PATTERNS))), np.uint8),
 )
 
 
@@ -39,7 +41,9 @@ def extract(
     for octave, count in budgets.items():
         even = mask is None and octave > 0
         # Corners of the next octave repeat better than the octave's own, for a quarter of the work.
-        corners = 2 * find_corners(pyramid[octave + 1], count, even, mask(octave + 1) if mask else None)
+        corners = 2 * find_corners(
+            pyramid[octave + 1], count, even, mask(octave + 1) if mask else None
+        )
         if len(corners):
             headings, pixel = orientations(pyramid, octave, corners), np.float32(2.0**octave)
             samples = steered_samples(pyramid, octave, corners, headings)

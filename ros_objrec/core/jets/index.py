@@ -1,8 +1,8 @@
 """One inverted file over the features of all objects.
 
-Cells come from a fixed two-stage codebook, so a feature's cell is known when it is learned and
-never changes. Features lie sorted by cell, and cells that are next to each other are alike: in a
-small library, where most cells are empty, a query reads a group of them as one.
+Cells come from fixed codebooks: a first stage, and a second that splits each of its cells more
+finely the larger the library is. So a feature's cells are known when it is learned, and never
+change. Cells that are next to each other in the file are alike, and a query may read on into them.
 """
 
 from __future__ import annotations
@@ -32,23 +32,24 @@ TIE = 0.03
 class Probing(NamedTuple):
     """Where a query looks."""
 
-    group: int  # cells of the second stage that are read as one
-    probes: tuple[int, ...]  # groups that are read in the nearest first-stage cell, the next, ...
-    reach: float  # by how much half the squared distance to a group may exceed that to the first
+    split: int  # cells of the second stage in each cell of the first
+    probes: tuple[int, ...]  # how many of them are read in the nearest first cell, the next, ...
+    reach: float = 0.0  # by how much half the squared distance to one may exceed that to the first
 
 
 # By the most features for which each is used.
 PROBINGS = (
     (80_000, Probing(16, (1, 1), 0.045)),
-    (600_000, Probing(4, (2, 1), 0.05)),
-    (np.inf, Probing(1, (3, 2, 1), 0.05)),
+    (700_000, Probing(64, (2, 1, 1), 0.05)),
+    (np.inf, Probing(256, (3, 2, 1), 0.05)),
 )
+SPLITS = (16, 64, 256)
 
 
 class Postings(NamedTuple):
     """Model features as they are stored."""
 
-    cells: np.ndarray  # uint16
+    cells: np.ndarray  # uint16 (N, 3): under each of the SPLITS
     codes: np.ndarray  # int8 (N, LENGTH)
     frames: np.ndarray  # float16 (N, 6): the complex place, scale and tilt of ViewFeatures
 
@@ -56,17 +57,18 @@ class Postings(NamedTuple):
     def of(cls, features: ViewFeatures) -> Postings:
         descriptors = describe(features.samples)
         frames = np.stack([features.places, features.scales, features.tilts], axis=1)
+        cells = [nearest_cells(descriptors, Probing(split, (1,)))[0] for split in SPLITS]
         return cls(
-            nearest_groups(descriptors, Probing(1, (1,), 0))[0][:, 0].astype(np.uint16),
+            np.hstack(cells).astype(np.uint16),
             np.clip(np.round(descriptors * CODE_SCALE), -127, 127).astype(np.int8),
             frames.astype(np.complex64).view(np.float32).astype(np.float16),
         )
 
     @staticmethod
     def fits(arrays: Mapping[str, np.ndarray]) -> bool:
-        count = arrays["cells"].size if "cells" in arrays else 0
+        count = np.size(arrays.get("cells", ())) // len(SPLITS)
         return {name: (array.dtype, array.shape) for name, array in arrays.items()} == {
-            "cells": (np.uint16, (count,)),
+            "cells": (np.uint16, (count, len(SPLITS))),
             "codes": (np.int8, (count, LENGTH)),
             "frames": (np.float16, (count, 6)),
         }
@@ -80,10 +82,9 @@ class Neighbours(NamedTuple):
 
 
 @cache
-def _codebook(group: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _codebook(split: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Centres as columns. A last row, and a table by first stage, turn products into distances."""
-    coarse = learned()["coarse"]
-    fine = learned()["fine"].reshape(-1, group, LENGTH).mean(axis=1)
+    coarse, fine = learned()["coarse"], learned()[f"fine_{split}"]
     coarse_terms, fine_terms = ((centres**2).sum(axis=1) / 2 for centres in (coarse, fine))
     return np.vstack([coarse.T, -coarse_terms]), fine.T.copy(), fine_terms + coarse @ fine.T
 
@@ -97,51 +98,55 @@ def _take_best(scores: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.
         flat[at] = -np.inf
 
 
-def nearest_groups(descriptors: np.ndarray, probing: Probing) -> tuple[np.ndarray, np.ndarray]:
-    """(N, probes) numbers of groups of cells, and how much further each is than the first."""
-    coarse, fine, fine_terms = _codebook(probing.group)
+def nearest_cells(descriptors: np.ndarray, probing: Probing) -> tuple[np.ndarray, np.ndarray]:
+    """(N, probes) numbers of cells, and how much further each is than the first."""
+    coarse, fine, fine_terms = _codebook(probing.split)
     coarse_scores = np.concatenate([descriptors, np.ones_like(descriptors[:, :1])], axis=1) @ coarse
     fine_products = descriptors @ fine
-    groups, nearness = [], []
-    for (first, score), count in zip(_take_best(coarse_scores, len(probing.probes)), probing.probes):
+    cells, nearness = [], []
+    for (first, score), count in zip(
+        _take_best(coarse_scores, len(probing.probes)), probing.probes
+    ):
         scores = fine_terms.take(first, axis=0)
         for second, gain in _take_best(np.subtract(fine_products, scores, out=scores), count):
-            groups.append(first * fine.shape[1] + second)
+            cells.append(first * fine.shape[1] + second)
             nearness.append(score + gain)
-    return np.array(groups).T, (nearness[0] - np.array(nearness)).T
+    return np.array(cells).T, (nearness[0] - np.array(nearness)).T
 
 
 class _Segment:
     """Features sorted by cell."""
 
-    def __init__(self, parts: Sequence[tuple[Postings, np.ndarray]], dropped: Collection[int]) -> None:
+    def __init__(
+        self, parts: Sequence[tuple[Postings, np.ndarray]], dropped: Collection[int]
+    ) -> None:
         cells = np.concatenate([postings.cells for postings, _ in parts])
         owners = np.concatenate([owners for _, owners in parts])
-        order = np.argsort(cells, kind="stable")
+        self.probing = next(probing for most, probing in PROBINGS if len(cells) <= most)
+        keys = cells[:, SPLITS.index(self.probing.split)].copy()
+        order = np.argsort(keys, kind="stable")
         if dropped:
             order = order[~np.isin(owners, list(dropped))[order]]
         self.size, self.owners = len(order), owners[order]
         codes = np.zeros((self.size + WINDOW * MAX_WINDOWS, LENGTH), np.int8)  # zeros match nothing
         np.concatenate([p.codes for p, _ in parts]).take(order, 0, codes[: self.size], "clip")
         frames = np.concatenate([p.frames for p, _ in parts]).take(order, axis=0)
-        self.postings = Postings(cells[order], codes[: self.size], frames)
+        self.postings = Postings(cells.take(order, axis=0), codes[: self.size], frames)
         # Element i is the window that starts at feature i.
         shape, window = (len(codes) - WINDOW + 1,), np.dtype((np.void, WINDOW * LENGTH))
         self._windows: np.ndarray = np.ndarray(shape, window, codes, strides=(LENGTH,))
 
-        self.probing = next(probing for most, probing in PROBINGS if self.size <= most)
-        group = self.probing.group
-        counts = np.bincount(self.postings.cells // group, minlength=_codebook(group)[2].size)
+        counts = np.bincount(keys[order], minlength=_codebook(self.probing.split)[2].size)
         self._spans = np.clip((counts + WINDOW * 3 // 4) // WINDOW, 1, MAX_WINDOWS)
         self._firsts = np.maximum(np.cumsum(counts) - (counts + self._spans * WINDOW) // 2, 0)
 
     def search(self, descriptors: np.ndarray) -> Neighbours:
-        groups, further = nearest_groups(descriptors, self.probing)
-        spans = (self._spans.take(groups) * (further <= self.probing.reach)).ravel()
+        cells, further = nearest_cells(descriptors, self.probing)
+        spans = (self._spans.take(cells) * (further <= self.probing.reach)).ravel()
         offsets = np.cumsum(spans) - spans
-        starts = np.repeat(self._firsts.take(groups).ravel() - offsets * WINDOW, spans)
+        starts = np.repeat(self._firsts.take(cells).ravel() - offsets * WINDOW, spans)
         starts += np.arange(0, len(starts) * WINDOW, WINDOW)
-        queries = np.repeat(np.arange(groups.size) // groups.shape[1], spans)
+        queries = np.repeat(np.arange(cells.size) // cells.shape[1], spans)
         scaled = (descriptors * np.float32(1 / CODE_SCALE))[:, :, None]
         correlations = np.empty((len(starts), WINDOW, 1), np.float32)
         for first in range(0, len(starts), CHUNK):
@@ -150,7 +155,7 @@ class _Segment:
             np.matmul(codes.astype(np.float32), scaled.take(queries[part], 0), correlations[part])
 
         flat = correlations.ravel()
-        best = np.maximum.reduceat(flat, offsets[:: groups.shape[1]] * WINDOW)
+        best = np.maximum.reduceat(flat, offsets[:: cells.shape[1]] * WINDOW)
         floor = np.maximum(best - TIE, MIN_CORRELATION)
         hits = np.flatnonzero(correlations[..., 0] >= floor.take(queries)[:, None])
         window = hits // WINDOW

@@ -32,7 +32,9 @@ def _workers(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "objrec_search")
 
 
-def match(index: Index, pyramid: Pyramid, camera: Camera | None, threads: int = 1, effort: float = 1.0) -> Matches | None:
+def match(
+    index: Index, pyramid: Pyramid, camera: Camera | None, threads: int = 1, effort: float = 1.0
+) -> Matches | None:
     """None if the frame has no corners or the index no features."""
     if not index.segments:
         return None

@@ -27,7 +27,7 @@ STABLE_COSINE = np.cos(np.radians(15))
 
 
 class ViewFeatures(NamedTuple):
-    """Model features. A face offset z lies at `scales * z + tilts * conj(z)` in a feature's axes."""
+    """In a feature's axes, a step z on the face becomes `scales * z + tilts * conj(z)`."""
 
     places: np.ndarray  # complex face coordinates
     scales: np.ndarray

@@ -47,16 +47,18 @@ class Candidate:
         if self.strength > RANSAC_STRENGTH and len(places) >= 12:
             tolerance = 2.5 * self.pixel_size
             fitted, mask = cv2.findHomography(places, points, cv2.RHO, tolerance, maxIters=500)
-            if fitted is not None and np.abs(fitted[2, :2]).max() < 1 and mask.mean() > 0.5:
+            if fitted is not None and np.abs(fitted[2, :2]).max() < 1 and mask.mean() > 0.35:
                 inliers = places[mask.ravel() > 0]
-                if min(cv2.minAreaRect(inliers)[1]) > 0.35:  # else perspective is a guess
+                if min(cv2.minAreaRect(inliers)[1]) > 0.25:  # else perspective is a guess
                     return fitted, inliers.astype(float)
         return _affine(own), places.astype(float)
 
 
 def _affine(own: Matches) -> np.ndarray:
     """A robust fit to the points, held by the matches' own axes where the points are few."""
-    scale, tilt = (complex(own.weights @ each / own.weights.sum()) for each in (own.scales, own.tilts))
+    scale, tilt = (
+        complex(own.weights @ each / own.weights.sum()) for each in (own.scales, own.tilts)
+    )
     prior, stiffness = (scale, tilt), 1 / (0.15 * abs(scale)) ** 2
     weights = own.weights / own.pixel_sizes**2
     for last in (len(weights) < 4, True):
@@ -78,7 +80,9 @@ def _affine(own: Matches) -> np.ndarray:
         weights = weights / (1 + misfit**2) ** 2
     right, down = scale + tilt, 1j * (scale - tilt)
     centre = point - scale * place - tilt * place.conjugate()
-    return np.array([[right.real, down.real, centre.real], [right.imag, down.imag, centre.imag], [0, 0, 1]])
+    return np.array(
+        [[right.real, down.real, centre.real], [right.imag, down.imag, centre.imag], [0, 0, 1]]
+    )
 
 
 class Ballot:
@@ -119,7 +123,7 @@ class Ballot:
         self.withdraw(seeds)
 
     def _peaks(self, rows: np.ndarray) -> np.ndarray:
-        """For each of the fullest bins its most central match: one that all grids put in a full bin."""
+        """The most central match of each full bin: one that all grids put in a full bin."""
         bins, weights = self._bins.take(rows, axis=1), self._matches.weights[rows]
         tallies = np.bincount(bins.ravel(), np.tile(weights, len(bins))).take(bins)
         count = max(MIN_SEEDS, int(len(rows) * SEEDS_PER_MATCH))
@@ -133,7 +137,9 @@ class Ballot:
         """Pairs of a seed's number and a match that agrees with it, sorted by seed."""
         m = self._matches
         rows = rows[np.argsort(m.owners[rows], kind="stable")]
-        starts, ends = (np.searchsorted(m.owners[rows], m.owners[seeds], side) for side in ("left", "right"))
+        starts, ends = (
+            np.searchsorted(m.owners[rows], m.owners[seeds], side) for side in ("left", "right")
+        )
         seed = np.repeat(np.arange(len(seeds)), ends - starts)
         other = rows[np.arange(len(seed)) + (ends - np.cumsum(ends - starts))[seed]]
         scales = m.scales[seeds]

@@ -30,7 +30,9 @@ MAX_CROWDED_LENGTH = 1.8  # of inner edges that have another close by, as in pri
 CROWDED = 7.0  # pixels
 MIN_CONTRAST = 14.0  # grey levels; weaker edges come and go with the light
 MIN_STROKES = 6  # any four lines fit any other four, and five nearly so
-MIN_MARKINGS = 0.75  # inner edges of a rectangle, in object sizes; with less, it is any door with a knob
+MIN_MARKINGS = (
+    0.75  # inner edges of a rectangle, in object sizes; with less, it is any door with a knob
+)
 EDGE_POINTS = 128
 PROBES = 40
 MAX_CHAINS = 64
@@ -58,7 +60,10 @@ def build_line_model(view: View) -> LineModel | None:
     if crowded.sum() > MAX_CROWDED_LENGTH * SIZE:
         return None
     clear = np.sqrt(((colours[1] - colours[0]) ** 2).mean(1)) > MIN_CONTRAST
-    if canvas.mask[MARGIN:-MARGIN, MARGIN:-MARGIN].all() and (clear & ~edges.on_rim).sum() < MIN_MARKINGS * SIZE:
+    if (
+        canvas.mask[MARGIN:-MARGIN, MARGIN:-MARGIN].all()
+        and (clear & ~edges.on_rim).sum() < MIN_MARKINGS * SIZE
+    ):
         return None
     chosen, strokes = _edge_points(edges, extraction, clear | edges.on_rim)
     points, normals = canvas.to_face(edges.points)[chosen], edges.normals[chosen]

@@ -32,7 +32,7 @@ FAR_REACH = 18.0
 def search(
     frame: np.ndarray, grey: np.ndarray, models: Sequence[LineModel], camera: Camera | None
 ) -> list[tuple[int, Alignment]]:
-    """Every verified instance with the number of its model, one for each place."""
+    """Every verified instance with the number of its model. Look-alikes may share a place."""
     if not models or min(grey.shape) < MIN_SIZE:
         return []
     library, pixels = tuple(models), Frame(frame, camera)
@@ -63,7 +63,7 @@ def search(
             here = _covers(model, alignment, centres)
             waiting &= ~here | ((numbers != number) & (promise > RIVAL * promise[best]))
         waiting[best] = False
-    return _winners(found, models)
+    return found
 
 
 def follow(
@@ -107,14 +107,3 @@ def _covers(model: LineModel, alignment: Alignment, pixels: np.ndarray) -> np.nd
     """Which of these ideal pixels lie in the middle part of an instance."""
     on_face = transform(np.linalg.inv(alignment.ideal_from_face), pixels)
     return (np.abs(on_face) < 0.7 * model.shape.half_extent).all(1)
-
-
-def _winners(
-    found: list[tuple[int, Alignment]], models: Sequence[LineModel]
-) -> list[tuple[int, Alignment]]:
-    winners: list[tuple[int, Alignment]] = []
-    for number, alignment in sorted(found, key=lambda pair: -pair[1].score):
-        centre = alignment.ideal_from_face[None, :2, 2]
-        if not any(_covers(models[other], place, centre)[0] for other, place in winners):
-            winners.append((number, alignment))
-    return winners

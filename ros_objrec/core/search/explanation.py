@@ -23,7 +23,8 @@ def explain(search: Search, sightings: Sequence[Sighting], min_score: float) -> 
     plain = " No group of lines fits a plain object." if search.catalog.plain_models else ""
     if search.rejections:
         model, rejection = max(search.rejections, key=lambda pair: pair[1].progress)
-        return f"Verification: the best candidate was {model.info.name!r}, but {rejection.reason}.{plain}"
+        name = model.info.name
+        return f"Verification: the best candidate was {name!r}, but {rejection.reason}.{plain}"
     if not search.catalog.index.segments:
         return f"Lines:{plain}"
     if search.matches is None:

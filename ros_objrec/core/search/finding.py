@@ -11,8 +11,9 @@ from ..catalog import Catalog
 from ..jets.matching import Matches, match
 from ..jets.voting import Ballot, Candidate
 from ..model import Model
+from ..verification.descent import Guess, verify
 from ..verification.scene import Scene
-from ..verification.verdict import Guess, Rejection, verify
+from ..verification.verdict import Rejection
 from .sighting import Sighting
 
 STRONG = 3.5  # a candidate this strong is seldom chance
@@ -20,17 +21,21 @@ STRONG = 3.5  # a candidate this strong is seldom chance
 # is found takes the time of all weak ones but one; each further one earns the search more.
 PATIENCE, STRONG_PATIENCE = 5, 6
 LAST_CHANCE = 2.0  # the strength that is worth the last of the patience
-CROWD, CROWD_EFFORT = 4, 3.0  # so many new sightings earn a second look, with this many times the corners
+CROWD, CROWD_EFFORT = (
+    4,
+    3.0,
+)  # so many new sightings earn a second look, with this many times the corners
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as a repeated pattern may fit better next door
 CONVINCING = 0.85  # a score that leaves no room for that
-LOG = None
 
 
 class Search:
     """The work on one frame. `found` may hold several sightings of one place."""
 
-    def __init__(self, catalog: Catalog, scene: Scene, names: Collection[str] | None = None) -> None:
+    def __init__(
+        self, catalog: Catalog, scene: Scene, names: Collection[str] | None = None
+    ) -> None:
         self.catalog, self.scene, self.names = catalog, scene, names
         self.found: list[Sighting] = []
         self.rejections: list[tuple[Model, Rejection]] = []
@@ -60,7 +65,9 @@ class Search:
                 break
         if any(self.names is None or model.info.name in self.names for model in plain):
             models = [model.lines for model in plain if model.lines]
-            for number, aligned in lines.search(scene.image, scene.pyramid[0], models, scene.camera):
+            for number, aligned in lines.search(
+                scene.image, scene.pyramid[0], models, scene.camera
+            ):
                 self.found.append(Sighting(plain[number], aligned))
         return self.found
 
@@ -105,7 +112,6 @@ class Search:
                 if model is None or 2 * contested > len(candidate.rows):
                     continue
                 found = self.follow(model, _guess(candidate))
-                if LOG is not None: LOG.append((model.info.name, candidate, found))
                 if found:
                     claim(found, weakest)
                 else:

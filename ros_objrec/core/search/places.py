@@ -36,7 +36,9 @@ def lead(scene: Scene, first: Sighting, second: Sighting) -> float:
 
 
 def _same_place(better: Sighting, other: Sighting) -> bool:
-    seen, rest = (transform(s.alignment.ideal_from_face, s.alignment.support) for s in (other, better))
+    seen, rest = (
+        transform(s.alignment.ideal_from_face, s.alignment.support) for s in (other, better)
+    )
     # What shows of a half-hidden object lies outside the one that hides it. Inside, it is a
     # logo or a banner that the two have in common.
     taken = better.encloses(seen) if other.alignment.score < PARTIAL else better.covers(seen)

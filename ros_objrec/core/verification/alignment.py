@@ -114,4 +114,6 @@ def align(
         ideal_from_face /= ideal_from_face[2, 2]
         if settled := max(map(abs, change.tolist())) * patches.size < SETTLED:
             break
-    return Comparison(ideal_from_face, patches, octave, correlations, slopes, weights, normal, settled)
+    return Comparison(
+        ideal_from_face, patches, octave, correlations, slopes, weights, normal, settled
+    )

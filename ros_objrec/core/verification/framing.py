@@ -20,7 +20,7 @@ _GRID = np.dstack(np.meshgrid(*[np.linspace(-0.9, 0.9, 10)] * 2)).reshape(-1, 2)
 
 
 def is_sliver(scene: Scene, shape: FaceShape, ideal_from_face: np.ndarray) -> bool:
-    """Whether the frame's edge leaves only a strip, which seldom tells one variant from the next."""
+    """Whether the frame's edge leaves only a strip, which seldom tells variants apart."""
     if scene.shows_all(ideal_from_face, shape.corners):
         return False
     points = _GRID * shape.half_extent
@@ -37,31 +37,38 @@ def outgrows_outline(
     """Whether the surface that carries a fragment runs on where the object should end."""
     if score >= FRAGMENT or template.alpha is not None:
         return False
-    corners = template.shape.corners
-    rim, outwards = [], []
-    for start, end in zip(corners, np.roll(corners, -1, axis=0)):
-        length = np.linalg.norm(end - start)
-        rim.append(np.linspace(start, end, int(length / _STEP) + 2)[1:-1])
-        outwards.append(np.tile((end - start)[::-1] * [1, -1] / length, (len(rim[-1]), 1)))
-    points = np.concatenate(rim) + np.array([-1, 0, 1])[:, None, None] * np.concatenate(outwards) * _STEP * 0.6
-    near = np.linalg.norm(points[0, :, None] - support, axis=2).min(axis=1) < 0.25
-    points = points[:, near & scene.shows(ideal_from_face, points[2], 2)]
-    if points.shape[1] * _STEP <= MAX_OVERRUN:
+    rim = _rim(template.shape)
+    near = np.linalg.norm(rim[0, :, None] - support, axis=2).min(axis=1) < 0.25
+    rim = rim[:, near & scene.shows(ideal_from_face, rim[2], 2)]
+    if rim.shape[1] * _STEP <= MAX_OVERRUN:
         return False
-
-    def colours(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-        x, y = np.clip(np.round(pixels), 0, np.array(image.shape[1::-1]) - 1).astype(int).T
-        return np.atleast_3d(image)[y, x, :3].astype(np.float32)
 
     picture = template.colour()
     picture_from_face = np.linalg.inv(template.shape.face_from_pixels(*picture.shape[1::-1]))
     inside, across, outside, agreed = (
-        colours(scene.image, scene.project(ideal_from_face, each)) for each in (*points, support)
+        _colours(scene.image, scene.project(ideal_from_face, each)) for each in (*rim, support)
     )
-    own_rim, own_agreed = (colours(picture, transform(picture_from_face, each)) for each in (points[0], support))
-    gain = agreed.mean(axis=0) / (own_agreed.mean(axis=0) + 1)
-    tolerance = 0.1 * agreed.mean()
-    visible = np.abs(inside - gain * own_rim).mean(axis=1) < 2 * tolerance
+    own_inside, own_agreed = (
+        _colours(picture, transform(picture_from_face, each)) for each in (rim[0], support)
+    )
+    gain, tolerance = agreed.mean(axis=0) / (own_agreed.mean(axis=0) + 1), 0.1 * agreed.mean()
+    visible = np.abs(inside - gain * own_inside).mean(axis=1) < 2 * tolerance
     even = np.abs(np.stack([across, outside]) - inside).max(axis=(0, 2)) < tolerance
-    overrun = np.count_nonzero(visible & even)
-    return bool(overrun * _STEP > MAX_OVERRUN and (visible & ~even).mean() < MIN_BOUNDED)
+    overrun = np.count_nonzero(visible & even) * _STEP
+    return bool(overrun > MAX_OVERRUN and (visible & ~even).mean() < MIN_BOUNDED)
+
+
+def _rim(shape: FaceShape) -> np.ndarray:
+    """Face points (3, N, 2) just inside the outline, on it and just outside."""
+    sides = []
+    for start, end in zip(shape.corners, np.roll(shape.corners, -1, axis=0)):
+        length = np.linalg.norm(end - start)
+        outwards = (end - start)[::-1] * [1, -1] / length * 0.6 * _STEP
+        points = np.linspace(start, end, int(length / _STEP) + 2)[1:-1]
+        sides.append([points - outwards, points, points + outwards])
+    return np.concatenate(sides, axis=1)
+
+
+def _colours(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    x, y = np.clip(np.round(pixels), 0, np.array(image.shape[1::-1]) - 1).astype(int).T
+    return np.atleast_3d(image)[y, x, :3].astype(np.float32)

@@ -106,14 +106,18 @@ def cut_patches(
     filters /= contrast[best, None, None]
     root = _orthonormalise(filters)
     # A straight edge fits any other straight edge, so it proves little.
-    worth = np.clip(2.6 * root[:, 0, 0] * root[:, 1, 1] / np.einsum("ijk,ijk->i", root, root), 0.1, 1)
+    worth = np.clip(
+        2.6 * root[:, 0, 0] * root[:, 1, 1] / np.einsum("ijk,ijk->i", root, root), 0.1, 1
+    )
 
     face_from_pixels = shape.face_from_pixels(columns, rows)
     step, (y, x) = face_from_pixels.diagonal()[:2], np.divmod(pixels[:, 0], columns)
     centres = (np.stack([x, y], axis=1) + (PATCH - 1) / 2) * step + face_from_pixels[:2, 2]
     points = _as_complex(centres) + _as_complex(_OFFSETS * step).T
     points = points.view(np.float32).reshape(len(best), PATCH**2, 2)
-    patches = Patches(size, stride / PATCH, centres, points, filters, root @ motions(centres) * size, worth)
+    patches = Patches(
+        size, stride / PATCH, centres, points, filters, root @ motions(centres) * size, worth
+    )
     return patches[np.argsort(-merit[best] * worth)]
 
 

@@ -48,7 +48,7 @@ def preference(scene: Scene, first: Placed, second: Placed) -> float | None:
 def _side_by_side(
     scene: Scene, first: Placed, second: Placed
 ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """Points (N, 2) of the first face that all three show, the frame's colours, and the pictures'."""
+    """Points (N, 2) of the first face that all three show; the frame's and pictures' colours."""
     template, ideal_from_face = first
     full_size = max(scene.stretch(ideal_from_face, np.zeros((1, 2))).size, 16.0)
     size = min(full_size, COMPARED_SIZE)
@@ -58,11 +58,16 @@ def _side_by_side(
     seen, valid = scene.rectify(ideal_from_face, places, full_size / size)
     valid[[0, -1]] = valid[:, [0, -1]] = False
     # Both take the same route, or the frame would side with whichever is as soft as it is.
-    pictures = [_drawn(each, ideal_from_face @ face_from_grid, columns, rows) for each in (first, second)]
+    pictures = [
+        _drawn(each, ideal_from_face @ face_from_grid, columns, rows) for each in (first, second)
+    ]
     for picture in pictures:
         valid &= picture[..., 3] > 250
     rows_kept = np.flatnonzero(valid)
-    places, seen, *pictures = (each.reshape(rows * columns, -1).take(rows_kept, axis=0) for each in (places, seen, *pictures))
+    places, seen, *pictures = (
+        each.reshape(rows * columns, -1).take(rows_kept, axis=0)
+        for each in (places, seen, *pictures)
+    )
     colours = [each[:, :3].astype(np.float32) for each in pictures]
     return places, seen, colours if seen.shape[1] == 3 else [each @ _GREY for each in colours]
 
@@ -75,7 +80,9 @@ def _drawn(placed: Placed, ideal_from_grid: np.ndarray, columns: int, rows: int)
     picture = template.softened(int(np.clip(round(-4 * np.log2(step)), 16, 32)))
     picture_from_face = np.linalg.inv(template.shape.face_from_pixels(*picture.shape[1::-1]))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpPerspective(picture, picture_from_face @ face_from_grid, (columns, rows), flags=flags)
+    return cv2.warpPerspective(
+        picture, picture_from_face @ face_from_grid, (columns, rows), flags=flags
+    )
 
 
 def _quantile(values: np.ndarray, share: float) -> float:
@@ -87,7 +94,9 @@ def _length(colours: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", colours, colours) / colours.shape[1])
 
 
-def _relit(colours: np.ndarray, places: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _relit(
+    colours: np.ndarray, places: np.ndarray, seen: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """A picture's colours (N, C) under the light that best explains what is seen.
 
     Each channel has its own gain, tone curve and slope across the face. Channels never mix,

@@ -37,15 +37,27 @@ class Template:
         small = view.shape.resize(picture, min(native, THUMBNAIL_SIZE))
         jpeg = cv2.imencode(".jpg", picture[..., :3], [cv2.IMWRITE_JPEG_QUALITY, 92])[1].ravel()
         alpha = small[..., 3].copy() if small.shape[2] == 4 else None
-        return cls(view.shape, to_grey(small), jpeg, alpha, min(LEVELS[-1], int(2 * np.log2(native))))
+        return cls(
+            view.shape, to_grey(small), jpeg, alpha, min(LEVELS[-1], int(2 * np.log2(native)))
+        )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"thumbnail": self.thumbnail, "jpeg": self.jpeg, "top_level": np.array([self.top_level])}
+        arrays = {
+            "thumbnail": self.thumbnail,
+            "jpeg": self.jpeg,
+            "top_level": np.array([self.top_level]),
+        }
         return arrays if self.alpha is None else {**arrays, "alpha": self.alpha}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], shape: FaceShape) -> Template:
-        return cls(shape, arrays["thumbnail"], arrays["jpeg"], arrays.get("alpha"), int(arrays["top_level"][0]))
+        return cls(
+            shape,
+            arrays["thumbnail"],
+            arrays["jpeg"],
+            arrays.get("alpha"),
+            int(arrays["top_level"][0]),
+        )
 
     @lru_cache(maxsize=32)  # noqa: B019  (bounded, and shared by all objects on purpose)
     def colour(self) -> np.ndarray:
@@ -53,7 +65,7 @@ class Template:
 
     @lru_cache(maxsize=32)  # noqa: B019
     def softened(self, quarter_octave: int) -> np.ndarray:
-        """BGRA with the detail of size 2 ** (quarter_octave / 4), but with twice the pixels across."""
+        """BGRA with the detail of size 2 ** (quarter_octave / 4), on twice the pixels across."""
         resized = self.shape.resize(self.colour(), 2 * 2 ** (quarter_octave / 4))
         picture = cv2.cvtColor(cv2.GaussianBlur(resized, (7, 7), 2 * SOFTNESS), cv2.COLOR_BGR2BGRA)
         if self.alpha is not None:
@@ -62,7 +74,9 @@ class Template:
 
     @lru_cache(maxsize=CACHED_LEVELS)  # noqa: B019
     def patches(self, level: int, smear: complex) -> Patches:
-        grey = self.thumbnail if level_size(level) <= THUMBNAIL_SIZE / 1.4 else to_grey(self.colour())
+        grey = (
+            self.thumbnail if level_size(level) <= THUMBNAIL_SIZE / 1.4 else to_grey(self.colour())
+        )
         return cut_patches(grey, self.alpha, self.shape, level, smear)
 
     def texture(self) -> float:

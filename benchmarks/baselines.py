@@ -1,0 +1,63 @@
+"""OpenCV's usual recipe: keypoints, a ratio test against one index, and a homography."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from ros_objrec.core.geometry.homography import area, outline, transform
+from ros_objrec.core.pyramid import to_grey
+
+RATIO = 0.8
+MIN_INLIERS = 10
+
+
+class Found(NamedTuple):
+    name: str
+    corners: np.ndarray
+
+
+class Baseline:
+    """Learns and detects like a Recognizer. Finds one instance of each object, best first."""
+
+    def __init__(self, extractor: Any, index_parameters: dict[str, int]) -> None:
+        self._extractor = extractor
+        self._matcher = cv2.FlannBasedMatcher(index_parameters, {"checks": 32})
+        self._objects: list[tuple[str, np.ndarray, np.ndarray]] = []
+
+    def learn(self, name: str, picture: np.ndarray) -> None:
+        keypoints, descriptors = self._extractor.detectAndCompute(to_grey(picture), None)
+        if len(keypoints) >= MIN_INLIERS:
+            self._matcher.add([descriptors])
+            border = outline(*picture.shape[1::-1])
+            self._objects.append((name, border, cv2.KeyPoint_convert(keypoints)))
+
+    def detect(self, frame: np.ndarray) -> list[Found]:
+        keypoints, descriptors = self._extractor.detectAndCompute(to_grey(frame), None)
+        if len(keypoints) < MIN_INLIERS or not self._objects:
+            return []
+        pairs = (pair for pair in self._matcher.knnMatch(descriptors, 2) if len(pair) == 2)
+        good = [
+            (a.imgIdx, a.trainIdx, a.queryIdx) for a, b in pairs if a.distance < RATIO * b.distance
+        ]
+        owners, known, seen = np.array(good, int).reshape(-1, 3).T
+        votes, pixels, found = np.bincount(owners), cv2.KeyPoint_convert(keypoints), []
+        for owner in np.argsort(-votes)[: np.count_nonzero(votes >= MIN_INLIERS)]:
+            name, border, points = self._objects[owner]
+            source, target = points[known[owners == owner]], pixels[seen[owners == owner]]
+            homography, inliers = cv2.findHomography(source, target, cv2.USAC_MAGSAC, 3.0)
+            if homography is not None and inliers.sum() >= MIN_INLIERS:
+                corners = transform(homography, border)
+                if cv2.isContourConvex(corners.astype(np.float32)) and area(corners) > 400:
+                    found.append(Found(name, corners))
+        return found
+
+
+def sift() -> Baseline:
+    return Baseline(cv2.SIFT_create(), {"algorithm": 1, "trees": 4})
+
+
+def orb() -> Baseline:
+    return Baseline(cv2.ORB_create(1000), {"algorithm": 6, "table_number": 6, "key_size": 16})

@@ -1,0 +1,92 @@
+"""Time and memory as a stored library grows: python3 -m benchmarks.scaling [COUNT...]
+
+The library holds the demo's objects and collages of its backgrounds. Each size is opened and
+measured in a fresh process. 10,000 objects take about 15 minutes and 6 GB of disk.
+"""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ros_objrec.core import Recognizer
+
+from . import scenes
+
+
+def collage(number: int) -> np.ndarray:
+    """A distinct made-up cover: turned scraps of photographs, and words."""
+    rng, sources = np.random.default_rng(number), scenes.demo_backgrounds()
+    cover = np.full((320, 240, 3), rng.integers(0, 256, 3), np.uint8)
+    for _ in range(14):
+        turn = cv2.getRotationMatrix2D(
+            rng.uniform(0, 300, 2).tolist(), rng.uniform(0, 360), rng.uniform(0.6, 2.5)
+        )
+        scrap = cv2.warpAffine(
+            sources[rng.integers(3)], turn, (240, 320), borderMode=cv2.BORDER_REFLECT
+        )
+        corners = (rng.uniform(0, (240, 320)) + rng.uniform(-110, 110, (3, 2))).astype(np.int32)
+        mask = cv2.fillConvexPoly(np.zeros((320, 240), np.uint8), corners, 1)
+        cv2.copyTo(cv2.multiply(scrap, (*rng.uniform(0.3, 1.5, 3), 0)), mask, cover)
+    for _ in range(3):
+        word = "".join(map(chr, rng.integers(65, 91, 7)))
+        place, ink = rng.integers(0, (120, 320)).tolist(), rng.integers(0, 256, 3).tolist()
+        cv2.putText(cover, word, place, cv2.FONT_HERSHEY_DUPLEX, rng.uniform(0.6, 1.5), ink, 2)
+    return cover
+
+
+def teach_collages(folder: Path, numbers: range) -> None:
+    """Into a folder of their own first, so that processes never wait for the lock."""
+    with tempfile.TemporaryDirectory(dir=folder) as batch:
+        scenes.teach(Recognizer(batch), {f"collage {n}": collage(n) for n in numbers})
+        for file in Path(batch).glob("*.objrec"):
+            file.rename(folder / file.name)
+
+
+def measure(folder: Path) -> str:
+    start = time.perf_counter()
+    recognizer = Recognizer(folder)
+    opening, tally = time.perf_counter() - start, scenes.Tally()
+    rng, easy = np.random.default_rng(0), scenes.CONDITIONS["easy"]
+    for scene in scenes.scenes(scenes.demo_objects(), scenes.demo_backgrounds(), easy, 60, rng):
+        tally.add(recognizer, scene)
+    count, learning = len(recognizer.names), []
+    for number in range(5):
+        picture, start = collage(10**6 + number), time.perf_counter()
+        recognizer.learn(f"extra {number}", picture)
+        learning.append(time.perf_counter() - start)
+    for number in range(5):
+        recognizer.forget(f"extra {number}")
+    status = Path("/proc/self/status").read_text()
+    peak = int(status.split("VmHWM:")[1].split()[0]) / 1000
+    cells = (opening, tally.milliseconds, 1000 * np.median(learning), peak, tally.recall)
+    return "| {} | {:.2f} | {:.1f} | {:.0f} | {:.0f} | {:.0f} |".format(count, *cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("counts", type=int, nargs="*", default=[10, 100, 1000])
+    counts = sorted(parser.parse_args().counts)
+    print("| Objects | Open, s | Frame, ms | Learn one more, ms | Peak MB | Recall, % |")
+    print("|---" * 6 + "|")
+    processes = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        have = len(scenes.teach(Recognizer(folder), scenes.demo_objects()).names)
+        for count in counts:
+            batches = [(folder, range(n, min(n + 10, count))) for n in range(have, count, 10)]
+            with processes.Pool() as pool:
+                pool.starmap(teach_collages, batches)
+            with processes.Pool(1) as fresh:
+                print(fresh.apply(measure, [folder]), flush=True)
+            have = count
+
+
+if __name__ == "__main__":
+    main()
