@@ -19,9 +19,8 @@ setup(
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",
         "PyYAML>=5.4",
-        "scipy>=1.8",
         "tqdm>=4.57",
     ],
-    extras_require={"bags": ["rosbags>=0.10"]},
+    extras_require={"bags": ["rosbags>=0.11"]},
     entry_points={"console_scripts": ["objrec = ros_objrec.cli:main"]},
 )

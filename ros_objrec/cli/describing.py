@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import cv2
-import numpy as np
-
 from ..core.records import Alternative, Detection, ObjectInfo, Pose, Size
 
 
@@ -66,12 +63,9 @@ def alternative_fields(alternatives: Sequence[Alternative]) -> list[dict[str, An
 
 
 def pose_fields(pose: Pose) -> dict[str, Any]:
-    turn = cv2.Rodrigues(pose.matrix[:3, :3])[0].ravel()
-    half = np.linalg.norm(turn) / 2
-    quaternion = np.append(turn / 2 * np.sinc(half / np.pi), np.cos(half))  # x, y, z, w
     return {
         "position": pose.matrix[:3, 3].round(6).tolist(),
-        "orientation": quaternion.round(7).tolist(),
+        "orientation": [round(term, 7) for term in pose.quaternion],
         "covariance": pose.covariance.tolist(),
         "ambiguous": bool(pose.ambiguous),
     }

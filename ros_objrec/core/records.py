@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,6 +31,22 @@ class Pose:
     matrix: np.ndarray  # 4x4 camera_from_object
     covariance: np.ndarray  # 6x6: x, y, z, then rotation about the camera's x, y, z
     ambiguous: bool  # the orientation may be more than 10 degrees off
+
+    @property
+    def quaternion(self) -> tuple[float, ...]:
+        """The rotation as x, y, z, w."""
+        # Each row is the quaternion times one of its terms. The largest is exact even at the half
+        # turn of a face that looks straight at the camera.
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = self.matrix[:3, :3].tolist()
+        rows = (
+            (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+            (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+            (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+            (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+        )
+        row = rows[max(range(4), key=lambda index: rows[index][index])]
+        length = math.copysign(math.hypot(*row), row[3])
+        return tuple(term / length for term in row)
 
 
 @dataclass(frozen=True, eq=False)

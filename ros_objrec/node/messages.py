@@ -74,7 +74,7 @@ def detection_message(found: Detection) -> msg.Detection:
         position, orientation = message.pose.pose.position, message.pose.pose.orientation
         message.has_pose, message.ambiguous = True, bool(found.pose.ambiguous)
         position.x, position.y, position.z = found.pose.matrix[:3, 3].tolist()
-        _set_rotation(orientation, found.pose.matrix[:3, :3])
+        orientation.x, orientation.y, orientation.z, orientation.w = found.pose.quaternion
         message.pose.covariance[:] = found.pose.covariance.ravel()
     return message
 
@@ -111,21 +111,6 @@ def box_centre(detection: msg.Detection) -> Pose:
     centre.position.y = origin.y - half * 2 * (turn.y * turn.z - turn.x * turn.w)
     centre.position.z = origin.z - half * (1 - 2 * (turn.x**2 + turn.y**2))
     return centre
-
-
-def _set_rotation(quaternion: Quaternion, rotation: np.ndarray) -> None:
-    # Each row is the quaternion times one of its terms. The largest is exact even at the half
-    # turn of a face that looks straight at the camera.
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
-    rows = (
-        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
-        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
-        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
-        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
-    )
-    row = rows[max(range(4), key=lambda index: rows[index][index])]
-    length = math.hypot(*row)
-    quaternion.x, quaternion.y, quaternion.z, quaternion.w = (term / length for term in row)
 
 
 def _track(detection: msg.Detection) -> str:

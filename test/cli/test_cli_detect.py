@@ -133,7 +133,7 @@ def test_orientations_are_quaternions_in_ros_order():
         assert (written * turn.inv()).magnitude() < 1e-4
 
 
-@pytest.mark.parametrize("command", [(), ("learn",), ("list",), ("import",)])
+@pytest.mark.parametrize("command", [(), ("learn",), ("detect",), ("list",), ("import",)])
 def test_help_imports_nothing_heavy(command):
     run = [sys.executable, "-X", "importtime", "-m", "ros_objrec.cli", *command, "--help"]
     result = subprocess.run(run, capture_output=True, text=True, check=True)

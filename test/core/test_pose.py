@@ -14,6 +14,7 @@ from alignments import (
     random_pose,
     turn,
 )
+from scipy.spatial.transform import Rotation
 
 from ros_objrec.core.assembly import assemble
 from ros_objrec.core.geometry.camera import Camera
@@ -164,3 +165,13 @@ def test_a_track_that_passes_head_on_is_not_locked_into_the_mirror_pose(speed):
             truth = posed(3.0, tilt if tilt > 0 else side * tilt)
             pose = detect(placed(truth, rng=rng), prior=pose).pose
             assert pose.ambiguous or degrees_off(pose, truth) < 10
+
+
+def test_quaternions_match_their_rotations():
+    turns = [*Rotation.random(200, 0), *Rotation.from_rotvec(np.pi * np.eye(3))]
+    for turn in turns:
+        matrix = np.eye(4)
+        matrix[:3, :3] = turn.as_matrix()
+        quaternion = Pose(matrix, np.eye(6), False).quaternion
+        assert quaternion[3] >= 0
+        assert (Rotation.from_quat(quaternion) * turn.inv()).magnitude() < 1e-9
