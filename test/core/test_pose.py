@@ -168,10 +168,10 @@ def test_a_track_that_passes_head_on_is_not_locked_into_the_mirror_pose(speed):
 
 
 def test_quaternions_match_their_rotations():
-    turns = [*Rotation.random(200, 0), *Rotation.from_rotvec(np.pi * np.eye(3))]
-    for turn in turns:
+    rotations = [*Rotation.random(200, 0), *Rotation.from_rotvec(np.pi * np.eye(3))]
+    for rotation in rotations:
         matrix = np.eye(4)
-        matrix[:3, :3] = turn.as_matrix()
+        matrix[:3, :3] = rotation.as_matrix()
         quaternion = Pose(matrix, np.eye(6), False).quaternion
         assert quaternion[3] >= 0
-        assert (Rotation.from_quat(quaternion) * turn.inv()).magnitude() < 1e-9
+        assert (Rotation.from_quat(quaternion) * rotation.inv()).magnitude() < 1e-9
