@@ -11,7 +11,7 @@ from .jets.index import Postings
 from .jets.virtual_views import view_features
 from .lines import LineModel, build_line_model
 from .records import ObjectInfo
-from .verification.symmetry import symmetries
+from .verification.symmetry import repeats, symmetries
 from .verification.template import Template
 from .view import FaceShape, View
 
@@ -29,6 +29,7 @@ class Model:
     template: Template
     lines: LineModel | None
     symmetries: np.ndarray  # Sx3x3 turns of the face that leave the picture as it is
+    repeats: np.ndarray  # Rx3x3 moves that leave most of a textured picture as it is
 
     @property
     def shape(self) -> FaceShape:
@@ -54,7 +55,7 @@ def build_arrays(view: View) -> Arrays:
     if lines is None or texture > BARE:
         arrays |= prefixed(Postings.of(view_features(view).selected())._asdict(), "points")
     if lines is None:
-        return arrays | {"symmetries": symmetries(template)}
+        return arrays | {"symmetries": symmetries(template), "repeats": repeats(template)}
     return arrays | prefixed(lines.to_arrays(), "lines")
 
 
@@ -82,5 +83,12 @@ def unpack(
     line_arrays = section(kept, "lines")
     lines = LineModel.from_arrays(line_arrays, shape) if line_arrays else None
     turns = lines.symmetries if lines else kept["symmetries"]
-    model = Model(info, owner, Template.from_arrays(kept, shape), lines, turns)
+    model = Model(
+        info,
+        owner,
+        Template.from_arrays(kept, shape),
+        lines,
+        turns,
+        kept.get("repeats", np.empty((0, 3, 3))),
+    )
     return model, Postings(**points) if points else None

@@ -49,10 +49,8 @@ class _Track:
         if self.velocity is not None:
             # A change of shape is carried on only briefly; it would soon turn the face inside out.
             brief = min(elapsed, 0.1)
-            predicted, shift = (
-                predicted + self.velocity * brief,
-                (self.drift or 0) * (elapsed - brief),
-            )
+            predicted = predicted + self.velocity * brief
+            shift = (self.drift or 0) * (elapsed - brief)
         return np.array([[1, 0, shift.real], [0, 1, shift.imag], [0, 0, 1]]) @ predicted
 
 

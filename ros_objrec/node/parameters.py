@@ -1,5 +1,4 @@
-"""The node's parameters: declared from contextlib import suppress
-from dataclasses, and checked by name."""
+"""The node's parameters: declared from dataclasses, and checked by name."""
 
 from __future__ import annotations
 

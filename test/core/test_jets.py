@@ -10,7 +10,7 @@ from ros_objrec.core.jets import filters
 from ros_objrec.core.jets import index as indexing
 from ros_objrec.core.jets.corners import find_corners
 from ros_objrec.core.jets.descriptor import describe
-from ros_objrec.core.jets.features import extract
+from ros_objrec.core.jets.features import MOST, extract, frame_budgets
 from ros_objrec.core.jets.index import Index, Postings
 from ros_objrec.core.jets.virtual_views import view_features
 from ros_objrec.core.pyramid import Pyramid, to_grey
@@ -67,6 +67,12 @@ def test_corners_are_found_between_pixels():
     for shift in (0.0, 0.3, 0.5):
         blob = 200 * np.exp(-((x - 20 - shift) ** 2 + (y - 18) ** 2) / 2.5)
         assert abs(find_corners(blob.astype(np.uint8), 1)[0] - (20 + shift + 18j)) < 0.3
+
+
+def test_the_corners_of_the_largest_frames_can_be_sampled():
+    pyramid = Pyramid(np.random.default_rng(0).integers(0, 256, (2100, 2700), np.uint8))
+    finest = {0: frame_budgets(pyramid, effort=100)[0]}
+    assert len(extract(pyramid, finest).points) == MOST
 
 
 def test_a_dim_half_keeps_its_corners():

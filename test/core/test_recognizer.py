@@ -17,6 +17,14 @@ def recognizer():
     return taught()
 
 
+BOARD = np.kron(np.indices((7, 10, 1)).sum(axis=0) % 2 * 255, np.ones((40, 40, 3))).astype(np.uint8)
+
+
+@pytest.fixture(scope="module")
+def chessboard():
+    return taught({"board": BOARD})
+
+
 @pytest.mark.parametrize("name", OBJECTS)
 @pytest.mark.parametrize(
     ("place", "conditions", "pixels"),
@@ -56,6 +64,13 @@ def test_mostly_hidden(recognizer):
     (found,) = recognizer.detect(shot(frame))
     assert miss(found, corners) < 4
     assert found.score < 0.5
+
+
+@pytest.mark.parametrize("roll", range(0, 360, 45))
+def test_a_repeating_pattern_is_not_placed_a_square_off(chessboard, roll):
+    frame, corners = put(wall(), BOARD, size=220, roll=roll)
+    (found,) = chessboard.detect(shot(frame))
+    assert miss(found, corners) < 1
 
 
 def test_a_crowd_with_copies(recognizer):

@@ -14,6 +14,7 @@ from .filters import PATTERNS, orientations, steered_samples
 # Corners of a 640x480 frame, by octave, and what each further such area adds. A larger frame hides
 # small objects among more corners; the objects of coarse octaves are never rare in it.
 OCTAVE_BUDGETS = ((550, 155), (140, 6), (50, 2))
+MOST = 30_000  # cv2.remap takes no more rows
 COARSEST_BUDGET = 25  # of each further octave, for objects that fill a large frame
 SMALL_FRAME = 240 * 240  # pixels; below this there is time to search an enlarged copy as well
 
@@ -55,7 +56,7 @@ def frame_budgets(pyramid: Pyramid, effort: float = 1.0) -> dict[int, int]:
     """How many corners each octave of a frame gets."""
     pixels = pyramid.rows * pyramid.columns
     extra = max(0.0, pixels / (640 * 480) - 1)
-    budgets = [round(effort * (base + extra * more)) for base, more in OCTAVE_BUDGETS]
+    budgets = [min(round(effort * (base + extra * more)), MOST) for base, more in OCTAVE_BUDGETS]
     while pixels > 4 ** len(budgets) * 80 * 80:
         budgets.append(COARSEST_BUDGET)
     return dict(enumerate(budgets, -1 if pixels < SMALL_FRAME else 0))

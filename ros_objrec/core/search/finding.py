@@ -13,7 +13,8 @@ from ..jets.voting import Ballot, Candidate
 from ..model import Model
 from ..verification.descent import Guess, verify
 from ..verification.scene import Scene
-from ..verification.verdict import Rejection
+from ..verification.symmetry import best_repeat
+from ..verification.verdict import Confirmation, Rejection
 from .sighting import Sighting
 
 STRONG = 3.5  # a candidate this strong is seldom chance
@@ -21,12 +22,10 @@ STRONG = 3.5  # a candidate this strong is seldom chance
 # is found takes the time of all weak ones but one; each further one earns the search more.
 PATIENCE, STRONG_PATIENCE = 5, 6
 LAST_CHANCE = 2.0  # the strength that is worth the last of the patience
-CROWD, CROWD_EFFORT = (
-    4,
-    3.0,
-)  # so many new sightings earn a second look, with this many times the corners
+CROWD = 4  # so many new sightings earn a second look
+CROWD_EFFORT = 3.0  # with this many times the corners
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
-REPEAT_STRENGTH = 0.5  # and under the same name, as a repeated pattern may fit better next door
+REPEAT_STRENGTH = 0.5  # and under the same name, as another view or placement may fit better
 CONVINCING = 0.85  # a score that leaves no room for that
 
 
@@ -65,16 +64,19 @@ class Search:
                 break
         if any(self.names is None or model.info.name in self.names for model in plain):
             models = [model.lines for model in plain if model.lines]
-            for number, aligned in lines.search(
-                scene.image, scene.pyramid[0], models, scene.camera
-            ):
-                self.found.append(Sighting(plain[number], aligned))
+            found = lines.search(scene.image, scene.pyramid[0], models, scene.camera)
+            self.found += [Sighting(plain[number], aligned) for number, aligned in found]
         return self.found
 
     def _verify(self, model: Model, guess: Guess) -> Sighting | Rejection:
         scene = self.scene
         if model.lines is None:
             result = verify(scene, model.template, guess)
+            if isinstance(result, Confirmation) and len(model.repeats):
+                seen = result.alignment
+                best = best_repeat(scene, model.template, seen.ideal_from_face, model.repeats)
+                again = verify(scene, model.template, Guess(best, seen.support, 2.0, likely=True))
+                result = again if isinstance(again, Confirmation) else result
             if isinstance(result, Rejection):
                 return result
             return Sighting(model, result.alignment, result.doubted)

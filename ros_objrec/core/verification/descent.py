@@ -19,13 +19,11 @@ from .verdict import PROOF, Confirmation, Rejection, judge
 FIRST_LEVELS = range(9, 13)  # coarse enough to catch a guess, fine enough to have patches
 STEERING = (20, 32)  # the least and the most patches that steer on the way down
 GATES = (1.2, 2.5, 3.5)  # the evidence that it takes to go on after each level
-SHARPNESS = 0.55  # a finer level that keeps less of the agreement is lost in the frame's blur
 HOPE = 0.6  # the share of that evidence which two steps must reach to earn more steps
 STRIPES = 0.7  # and the share of it that must be unrepeated
-CLEAR, CLEAR_PATCHES = (
-    0.6,
-    80,
-)  # the score of an object in plain view, and the patches that judge it
+SHARPNESS = 0.55  # a finer level that keeps less of the agreement is lost in the frame's blur
+CLEAR = 0.6  # the score of an object in plain view
+CLEAR_PATCHES = 80  # which are enough to judge it
 WHOLE = 0.7  # below this score, what is hidden must be told from what is misaligned
 
 _IMPLAUSIBLE = Rejection("its placement is too small or seen from behind")
@@ -58,10 +56,8 @@ def verify(scene: Scene, template: Template, guess: Guess) -> Confirmation | Rej
     result = _descend(scene, template, guess, stretch, range(coarsest, finest - 1, -1))
     # Fine print, or a small part that shows, may leave nothing to hold on to at coarse levels,
     # and rows of print may catch a guess one row off unless it starts coarser still.
-    finer, coarser = (
-        max(finest, min(forgiving, coarsest) - 1),
-        min(coarsest + 1, (top - FIRST_LEVELS[0]) // 2),
-    )
+    finer = max(finest, min(forgiving, coarsest) - 1)
+    coarser = min(coarsest + 1, (top - FIRST_LEVELS[0]) // 2)
     for start in (coarser, finer) if guess.likely else ():
         if isinstance(result, Rejection) and start != coarsest and start >= finest:
             again = _descend(scene, template, guess, stretch, range(start, finest - 1, -1))
@@ -93,13 +89,10 @@ def _shortcut(
     if steered.score < CLEAR:
         return None
     fine = _patches_for(scene, template, steered.ideal_from_face, stretch, finest)
-    judged = (
-        align(scene, fine[:CLEAR_PATCHES], steered.ideal_from_face, finest, 2)
-        if len(fine)
-        else steered
-    )
-    if judged.score >= CLEAR:
-        return judged
+    if len(fine) >= 8:
+        judged = align(scene, fine[:CLEAR_PATCHES], steered.ideal_from_face, finest, 2)
+        if judged.score >= CLEAR:
+            return judged
     return steered if steered.score >= WHOLE and steered.proves(PROOF) else None
 
 
