@@ -1,7 +1,7 @@
 """Time and memory as a stored library grows: python3 -m benchmarks.scaling [COUNT...]
 
 The library holds the demo's objects and collages of its backgrounds. Each size is opened and
-measured in a fresh process. 10,000 objects take about 15 minutes and 6 GB of disk.
+measured in a fresh process. 10,000 objects take about 6 minutes on two cores, and 4 GB of disk.
 """
 
 from __future__ import annotations
@@ -15,7 +15,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ros_objrec.core import Recognizer
+from ros_objrec.core import ObjectInfo, Recognizer, features_cache
+from ros_objrec.core.library import Library
+from ros_objrec.core.model import build_arrays
+from ros_objrec.core.simulation import shape_of
+from ros_objrec.core.view import View
 
 from . import scenes
 
@@ -41,12 +45,14 @@ def collage(number: int) -> np.ndarray:
     return cover
 
 
-def teach_collages(folder: Path, numbers: range) -> None:
-    """Into a folder of their own first, so that processes never wait for the lock."""
-    with tempfile.TemporaryDirectory(dir=folder) as batch:
-        scenes.teach(Recognizer(batch), {f"collage {n}": collage(n) for n in numbers})
-        for file in Path(batch).glob("*.objrec"):
-            file.rename(folder / file.name)
+def store_collages(folder: Path, numbers: range) -> None:
+    """As `learn` stores them, but without its self-test, which would be half of the waiting."""
+    library = Library(folder)
+    for number in numbers:
+        picture = collage(number)
+        view = View(shape_of(picture), picture)
+        info = ObjectInfo(f"collage {number}", None, "none", 1.0, "points", ("front",))
+        features_cache.store(library, info, [view], [build_arrays(view)], replace=False)
 
 
 def measure(folder: Path) -> str:
@@ -82,7 +88,7 @@ def main() -> None:
         for count in counts:
             batches = [(folder, range(n, min(n + 10, count))) for n in range(have, count, 10)]
             with processes.Pool() as pool:
-                pool.starmap(teach_collages, batches)
+                pool.starmap(store_collages, batches)
             with processes.Pool(1) as fresh:
                 print(fresh.apply(measure, [folder]), flush=True)
             have = count

@@ -25,7 +25,7 @@ _QUEUE = 10
 
 
 class Outputs:
-    """All is published reliably, with the image's header. Detections go first."""
+    """All is published reliably, with the image's header."""
 
     def __init__(self, node: Node) -> None:
         self._detections = node.create_publisher(msg.DetectionArray, "~/detections", _QUEUE)
@@ -40,6 +40,11 @@ class Outputs:
 
     def publish(self, frame: Frame, found: list[Detection], options: Options) -> None:
         header = frame.header
+        # An image overruns Fast DDS' shared memory. Sent last, it would overwrite the results
+        # before they are read, and they would come again only seconds later.
+        if self._debug_image.get_subscription_count():
+            drawn = draw_detections(frame.pixels, found, frame.camera)
+            self._debug_image.publish(messages.image_message(header, drawn))
         detections = [messages.detection_message(each) for each in found]
         posed = [each for each in detections if each.has_pose]
         with_tf = posed if options.publish_tf and header.frame_id else []
@@ -59,9 +64,6 @@ class Outputs:
             self._solid.publish(Detection3DArray(header=header, detections=solid))
         if self._markers.get_subscription_count():
             self._markers.publish(marker_array(header, posed))
-        if self._debug_image.get_subscription_count():
-            drawn = draw_detections(frame.pixels, found, frame.camera)
-            self._debug_image.publish(messages.image_message(header, drawn))
 
     def _name_frames(self, posed: list[msg.Detection]) -> None:
         copies: Counter[str] = Counter()  # without tracks, copies are numbered frame by frame
