@@ -19,7 +19,7 @@ from .virtual_views import ViewFeatures
 
 CODE_SCALE = 200  # unit descriptors to int8; few components pass 127 / 200
 WINDOW = 32  # features that are read together
-MAX_WINDOWS = 6  # a more crowded cell says little about any one object
+MAX_WINDOWS = 14  # a more crowded cell says little about any one object
 CHUNK = 96  # windows compared at a time, to stay in the processor's cache
 LARGE = 200_000  # features, from which additions no longer rewrite the whole
 TYPICAL_FEATURES = 3000  # of one view
@@ -41,7 +41,7 @@ class Probing(NamedTuple):
 PROBINGS = (
     (80_000, Probing(16, (1, 1), 0.045)),
     (700_000, Probing(64, (2, 1, 1), 0.05)),
-    (np.inf, Probing(256, (3, 2, 1), 0.05)),
+    (np.inf, Probing(256, (2, 1, 1), 0.05)),
 )
 SPLITS = (16, 64, 256)
 
