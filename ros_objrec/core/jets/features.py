@@ -26,6 +26,9 @@ class Features(NamedTuple):
     axes: np.ndarray  # the feature's orientation, with the length of its octave's pixel
     samples: np.ndarray  # uint8 (N, samples)
 
+    def split(self, count: int) -> list[Features]:
+        return [Features(*part) for part in zip(*(np.array_split(each, count) for each in self))]
+
 
 _NONE = Features(
     np.empty(0, np.complex64),

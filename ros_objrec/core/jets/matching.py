@@ -11,7 +11,7 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..pyramid import Pyramid
 from .descriptor import describe
-from .features import extract, frame_budgets
+from .features import Features, extract, frame_budgets
 from .index import Index
 
 
@@ -40,21 +40,23 @@ def match(
         return None
     budgets = frame_budgets(pyramid, effort)
     if threads == 1:
-        found = [_match_octaves(index, pyramid, budgets)]
+        parts = [_matched(index, extract(pyramid, budgets))]
     else:
-        first, *rest = budgets.items()
-        pyramid[1]  # both halves need it
-        coarse = _workers(threads - 1).submit(_match_octaves, index, pyramid, dict(rest))
-        found = [_match_octaves(index, pyramid, dict([first])), coarse.result()]
-    parts = [part for part in found if part is not None]
-    if not parts:
+        pyramid[max(budgets) + 2]  # built once, before the threads need it
+        finest, *others = budgets.items()
+        share = _workers(threads - 1).submit
+        coarse = share(lambda: _matched(index, extract(pyramid, dict(others))))
+        pieces = extract(pyramid, dict([finest])).split(threads)
+        jobs = [share(_matched, index, piece) for piece in pieces[1:]]
+        parts = [_matched(index, pieces[0]), *(job.result() for job in (*jobs, coarse))]
+    found = [part for part in parts if part is not None]
+    if not found:
         return None
-    matches = Matches(*(np.concatenate(column) for column in zip(*parts)))
+    matches = Matches(*(np.concatenate(column) for column in zip(*found)))
     return _undistorted(matches, camera) if camera is not None and camera.distorts else matches
 
 
-def _match_octaves(index: Index, pyramid: Pyramid, budgets: dict[int, int]) -> Matches | None:
-    features = extract(pyramid, budgets)
+def _matched(index: Index, features: Features) -> Matches | None:
     if not len(features.points):
         return None
     found = index.search(describe(features.samples))
