@@ -1,6 +1,6 @@
 """Kill a process as it learns, replaces, forgets and imports, then check the library.
 
-    python benchmarks/storage_faults.py [--kills 200] [--folder DIR]
+    python3 -m benchmarks.storage_faults [--kills 200] [--folder DIR]
 
 Afterwards the library must hold exactly what was acknowledged, with the interrupted operation
 either complete or absent. The writer stores ready-made entries, so that the kills land in the

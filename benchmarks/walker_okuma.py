@@ -1,6 +1,6 @@
 """Walker and Okuma's experiment: lines and invariants in three views of a floppy disk.
 
-    python benchmarks/walker_okuma.py [FOLDER]
+    python3 -m benchmarks.walker_okuma [FOLDER]
 
 Without a folder the views are drawn. A folder holds pictures of one plain object each.
 """

@@ -1,6 +1,6 @@
 """Make ros_objrec/core/jets/learned.npz again: the jet's projection and the index's cells.
 
-    python tools/train_descriptor.py FOLDER_OF_PHOTOS
+    PYTHONPATH=. python3 tools/train_descriptor.py FOLDER_OF_PHOTOS
 
 Each photo, half of them overprinted with words, is taught as an object and rendered into frames.
 Corners of the frames and of the virtual views that coincide are the matching pairs. A small

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 from plain_scenes import disk, flange
@@ -42,6 +43,14 @@ def test_one_id_through_a_sweep_to_a_steep_angle(recognizer):
         (found,) = stream.show((COFFEE, (200 + 9 * step, 240), 170, 3 * step, 40, 2 * step), blur=3)
         assert found.track_id == 1
         assert miss(found, stream.corners[0]) < 2
+
+
+def test_a_picture_of_bands_is_followed_until_it_is_nearly_edge_on():
+    bands = np.repeat(np.linspace(40, 220, 9)[[0, 5, 2, 8, 3, 7, 1, 6, 4]], 40)[:, None, None]
+    landscape = (0.7 * bands + 0.3 * cv2.resize(COFFEE, (540, 360))).astype(np.uint8)
+    stream = Stream(taught({"landscape": landscape}))
+    for tilt in range(20, 76, 3):
+        assert stream.ids((landscape, (320, 240), 120, tilt, 90, 0), blur=4) == [("landscape", 1)]
 
 
 def test_an_object_that_leaves_or_is_swapped_goes_in_that_frame(recognizer):

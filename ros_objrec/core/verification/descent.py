@@ -93,7 +93,8 @@ def _shortcut(
         judged = align(scene, fine[:CLEAR_PATCHES], steered.ideal_from_face, finest, 2)
         if judged.score >= CLEAR:
             return judged
-    return steered if steered.score >= WHOLE and steered.proves(PROOF) else None
+    enough = steered.evidence > PROOF if guess.tracked else steered.proves(PROOF)
+    return steered if steered.score >= WHOLE and enough else None
 
 
 def _descend(
@@ -119,7 +120,11 @@ def _descend(
         if not stretch.plausible:
             return _IMPLAUSIBLE
         proofs.append(found.unrepeated_evidence())
-        if found.score < WHOLE and proofs[-1] < STRIPES * GATES[min(stage, 2)]:
+        if (
+            not guess.tracked
+            and found.score < WHOLE
+            and proofs[-1] < STRIPES * GATES[min(stage, 2)]
+        ):
             return Rejection("only edges and stripes agree with it", 1.0)
     if best is None or best[0].evidence < GATES[-1]:
         return Rejection("the pixels there do not resemble it")

@@ -47,10 +47,7 @@ def judge(
 ) -> Confirmation | Rejection:
     agreeing, patches, homography = judged.agreeing, judged.patches, judged.ideal_from_face
     support = patches.centres[agreeing]
-    needed = max(PROOF - PROOF_BY_SCORE * judged.score - coarser_proof / 2, TRACK_PROOF)
-    if tracked and judged.score > TRACK_SCORE:
-        needed = TRACK_PROOF
-    if len(support) < 5 or judged.evidence < needed or not judged.proves(needed):
+    if len(support) < 5 or not _is_proven(judged, tracked, coarser_proof):
         return Rejection(f"too few of its patches agree ({judged.score:.0%})", judged.evidence)
 
     residuals = judged.weights[agreeing] @ np.square(judged.slopes[agreeing]).sum(axis=1)
@@ -75,3 +72,13 @@ def judge(
     covariance = moves @ spread @ moves.T + np.eye(8) * shared**2
     alignment = Alignment(homography, anchors, covariance, support, judged.score)
     return Confirmation(alignment, patches.centres[~agreeing])
+
+
+def _is_proven(judged: Comparison, tracked: bool, coarser_proof: float) -> bool:
+    # Steep views smear all patches into like stripes, which must not end a track that they fit.
+    if tracked and judged.score > 0.5 and judged.evidence > PROOF:
+        return True
+    needed = max(PROOF - PROOF_BY_SCORE * judged.score - coarser_proof / 2, TRACK_PROOF)
+    if tracked and judged.score > TRACK_SCORE:
+        needed = TRACK_PROOF
+    return judged.evidence >= needed and judged.proves(needed)
