@@ -40,7 +40,7 @@ def plot(tallies: dict[str, dict[str, scenes.Tally]], path: Path) -> None:
         for group, tally in groups.items():
             centre = at(tally.milliseconds, tally.recall)
             cv2.circle(canvas, centre, 9 if group == "all" else 3, COLOURS[name], -1, cv2.LINE_AA)
-        write(name, centre[0] + 18, centre[1] + 16, COLOURS[name])
+        write(name, centre[0] - 16 - 9 * len(name), centre[1] + 18, COLOURS[name])
     cv2.imwrite(str(path), canvas)
 
 

@@ -1,6 +1,6 @@
 """Time and memory as a stored library grows: python3 -m benchmarks.scaling [COUNT...]
 
-The library holds the demo's objects and collages of its backgrounds. Each size is opened and
+The library holds the demo's objects and drawn covers. Each size is opened and
 measured in a fresh process. 10,000 objects take about 6 minutes on two cores, and 4 GB of disk.
 """
 
@@ -25,19 +25,13 @@ from . import scenes
 
 
 def collage(number: int) -> np.ndarray:
-    """A distinct made-up cover: turned scraps of photographs, and words."""
-    rng, sources = np.random.default_rng(number), scenes.demo_backgrounds()
-    cover = np.full((320, 240, 3), rng.integers(0, 256, 3), np.uint8)
-    for _ in range(14):
-        turn = cv2.getRotationMatrix2D(
-            rng.uniform(0, 300, 2).tolist(), rng.uniform(0, 360), rng.uniform(0.6, 2.5)
-        )
-        scrap = cv2.warpAffine(
-            sources[rng.integers(3)], turn, (240, 320), borderMode=cv2.BORDER_REFLECT
-        )
-        corners = (rng.uniform(0, (240, 320)) + rng.uniform(-110, 110, (3, 2))).astype(np.int32)
-        mask = cv2.fillConvexPoly(np.zeros((320, 240), np.uint8), corners, 1)
-        cv2.copyTo(cv2.multiply(scrap, (*rng.uniform(0.3, 1.5, 3), 0)), mask, cover)
+    """A distinct made-up cover: coloured shapes of all sizes, and words."""
+    rng = np.random.default_rng(number)
+    cover = cv2.resize(rng.integers(0, 256, (8, 6, 3), np.uint8), (240, 320))
+    for reach in np.geomspace(70, 5, 150):
+        centre, ink = rng.uniform(0, (240, 320)), rng.integers(0, 256, 3).tolist()
+        corners = centre + rng.uniform(-reach, reach, (rng.integers(3, 7), 2))
+        cv2.fillPoly(cover, [corners.astype(np.int32)], ink, cv2.LINE_AA)
     for _ in range(3):
         word = "".join(map(chr, rng.integers(65, 91, 7)))
         place, ink = rng.integers(0, (120, 320)).tolist(), rng.integers(0, 256, 3).tolist()

@@ -118,11 +118,14 @@ class _Segment:
     """Features sorted by cell."""
 
     def __init__(
-        self, parts: Sequence[tuple[Postings, np.ndarray]], dropped: Collection[int]
+        self,
+        parts: Sequence[tuple[Postings, np.ndarray]],
+        dropped: Collection[int],
+        probing: Probing | None,
     ) -> None:
         cells = np.concatenate([postings.cells for postings, _ in parts])
         owners = np.concatenate([owners for _, owners in parts])
-        self.probing = next(probing for most, probing in PROBINGS if len(cells) <= most)
+        self.probing = probing or next(each for most, each in PROBINGS if len(cells) <= most)
         keys = cells[:, SPLITS.index(self.probing.split)].copy()
         order = np.argsort(keys, kind="stable")
         if dropped:
@@ -140,9 +143,11 @@ class _Segment:
         self._spans = np.clip((counts + WINDOW * 3 // 4) // WINDOW, 1, MAX_WINDOWS)
         self._firsts = np.maximum(np.cumsum(counts) - (counts + self._spans * WINDOW) // 2, 0)
 
-    def search(self, descriptors: np.ndarray) -> Neighbours:
-        cells, further = nearest_cells(descriptors, self.probing)
-        spans = (self._spans.take(cells) * (further <= self.probing.reach)).ravel()
+    def search(
+        self, descriptors: np.ndarray, cells: np.ndarray, wanted: np.ndarray, floor: np.ndarray
+    ) -> Neighbours:
+        """Matches in the wanted cells that reach the floor, which the best of them raises."""
+        spans = (self._spans.take(cells) * wanted).ravel()
         offsets = np.cumsum(spans) - spans
         starts = np.repeat(self._firsts.take(cells).ravel() - offsets * WINDOW, spans)
         starts += np.arange(0, len(starts) * WINDOW, WINDOW)
@@ -156,7 +161,7 @@ class _Segment:
 
         flat = correlations.ravel()
         best = np.maximum.reduceat(flat, offsets[:: cells.shape[1]] * WINDOW)
-        floor = np.maximum(best - TIE, MIN_CORRELATION)
+        np.maximum(best - TIE, floor, out=floor)
         hits = np.flatnonzero(correlations[..., 0] >= floor.take(queries)[:, None])
         window = hits // WINDOW
         at = starts[window] + (hits & (WINDOW - 1))
@@ -180,10 +185,14 @@ class Index:
         if not kept or kept[0].size < max(LARGE, 8 * churn):
             kept, merged = (), self.segments
         parts = [(segment.postings, segment.owners) for segment in merged] + parts
-        segments = (*kept, _Segment(parts, dropped)) if parts else kept
+        probing = kept[0].probing if kept else None  # so that a search finds its cells once
+        segments = (*kept, _Segment(parts, dropped, probing)) if parts else kept
         return Index(tuple(s for s in segments if s.size), dropped if kept else frozenset())
 
     def search(self, descriptors: np.ndarray) -> Neighbours:
-        """Each descriptor's best match in each segment, and the near ties. Neither may be empty."""
-        found = [segment.search(descriptors) for segment in self.segments]
+        """Each descriptor's best match and the near ties. Needs a descriptor and a feature."""
+        probing = self.segments[0].probing
+        cells, further = nearest_cells(descriptors, probing)
+        wanted, floor = further <= probing.reach, np.full(len(cells), MIN_CORRELATION, np.float32)
+        found = [segment.search(descriptors, cells, wanted, floor) for segment in self.segments]
         return found[0] if len(found) == 1 else Neighbours(*map(np.concatenate, zip(*found)))
