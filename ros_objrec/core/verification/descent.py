@@ -94,7 +94,10 @@ def _shortcut(
         if judged.score >= CLEAR:
             return judged
     enough = steered.evidence > PROOF if guess.tracked else steered.proves(PROOF)
-    return steered if steered.score >= WHOLE and enough else None
+    if steered.score < WHOLE or not enough:
+        return None
+    # The frame is too blurred for the finer level, so this one has to give the precision.
+    return align(scene, coarse[: 2 * CLEAR_PATCHES], steered.ideal_from_face, first, 4)
 
 
 def _descend(
