@@ -8,6 +8,7 @@ import yaml
 from bench import ASTRONAUT, CAT, colour
 from rcl_interfaces.srv import DescribeParameters
 
+from demo.scene import Card
 from ros_objrec.node.parameters import Options
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,11 +62,12 @@ def test_a_wrong_value_is_refused_by_name(live, name, value):
 
 
 def test_whole_numbers_serve_as_floats_and_take_effect(live):
-    live.see(CAT)
+    half_hidden = colour(CAT, Card("gravel", 0.14, (0.21, -0.1, 0.6)))  # so it scores under 1
+    assert live.see(CAT, image=half_hidden).detections
     assert live.set(min_score=1)[0].successful
-    assert not live.camera.answer(live.camera.send(colour(CAT))).detections
+    assert not live.camera.answer(live.camera.send(half_hidden)).detections
     assert live.set(min_score=0)[0].successful
-    assert live.see(CAT).detections
+    assert live.see(CAT, image=half_hidden).detections
 
 
 def test_every_parameter_is_described_listed_and_documented(live):
