@@ -78,8 +78,9 @@ def _is_proven(judged: Comparison, tracked: bool, coarser_proof: float) -> bool:
     # Steep views smear all patches into like stripes, which must not end a track that they fit.
     if tracked and judged.score > 0.5 and judged.evidence > PROOF:
         return True
-    # A pattern's patches are all alike, but nearly all of many agree only with the pattern itself.
-    if judged.score > 0.9 and judged.evidence > 3 * PROOF:
+    # A pattern's corners are all alike, but nearly all of many agree only with the pattern itself.
+    corners = judged.credit[judged.patches.worth > 0.5]
+    if judged.score > 0.9 and corners.sum() * judged.patches.spacing > 2.5 * PROOF:
         return True
     needed = max(PROOF - PROOF_BY_SCORE * judged.score - coarser_proof / 2, TRACK_PROOF)
     if tracked and judged.score > TRACK_SCORE:
