@@ -16,18 +16,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial import cKDTree
 
 from ros_objrec.core import simulation
-from ros_objrec.core.jets import descriptor, features, filters, index, virtual_views
+from ros_objrec.core.jets import cells, descriptor, features, filters, virtual_views
 from ros_objrec.core.pyramid import Pyramid, to_grey
 from ros_objrec.core.view import View
 
-LAYERS = (112, 64, descriptor.LENGTH)
-COARSE_CELLS = 256
-BATCH = 2048
-TEMPERATURE = 0.07
+HIDDEN = 144
+BATCH, RIVALS = 1024, 4096  # frame corners in a step, and the model features that they pick from
+TEMPERATURE = 0.06
 FRAME = 320
 CAMERA = np.array([[600.0, 0, FRAME / 2], [0, 600, FRAME / 2], [0, 0, 1]])
 
@@ -111,94 +109,93 @@ def gather(paths: list[Path], frames: int, rng: np.random.Generator) -> np.ndarr
     return np.concatenate(pairs)
 
 
-def forward(inputs: np.ndarray, weights: list[np.ndarray]) -> list[np.ndarray]:
-    layers = [inputs]
-    for weight in weights[:-1]:
-        layers.append(np.maximum(layers[-1] @ weight, 0))
-    return [*layers, layers[-1] @ weights[-1]]
-
-
 def loss_and_gradients(
-    batch: np.ndarray, weights: list[np.ndarray]
+    seen: np.ndarray, known: np.ndarray, weights: list[np.ndarray]
 ) -> tuple[float, list[np.ndarray]]:
-    """Cross entropy of picking each frame corner's partner among the batch's model features."""
-    layers = forward(batch.reshape(2 * len(batch), -1), weights)
-    length = np.linalg.norm(layers[-1], axis=1, keepdims=True) + 1e-9
-    unit = layers[-1] / length
-    chance = np.exp(unit[0::2] @ (unit[1::2].T / TEMPERATURE))
-    chance /= chance.sum(axis=1, keepdims=True)
-    loss = float(-np.log(chance.diagonal()).mean())
-    chance[np.diag_indices(len(batch))] -= 1
-    slope = np.stack([chance @ unit[1::2], chance.T @ unit[0::2]], axis=1).reshape(unit.shape)
+    """Cross entropy of picking `known[i]`, among all of `known`, as the partner of `seen[i]`."""
+    inputs, own = np.concatenate([seen, known]), np.diag_indices(len(seen))
+    responses = inputs @ weights[0]
+    outputs = np.abs(responses) @ weights[1]
+    length = np.linalg.norm(outputs, axis=1, keepdims=True) + 1e-9
+    unit = outputs / length
+    seen, known = np.split(unit, [len(seen)])
+    odds = np.exp(seen @ (known.T / TEMPERATURE))
+    total = odds.sum(axis=1, keepdims=True)
+    loss = float(-np.log(odds[own] / total[:, 0]).mean())
+    odds[own] -= total[:, 0]
+    slope = np.concatenate([odds @ known / total, odds.T @ (seen / total)])
     slope = (slope - unit * (slope * unit).sum(axis=1, keepdims=True)) / length
-    gradients = []
-    for layer, weight in zip(layers[-2::-1], weights[::-1]):
-        gradients.append(layer.T @ slope)
-        slope = (slope @ weight.T) * (layer > 0)
-    return loss, gradients[::-1]
+    first = inputs.T @ ((slope @ weights[1].T) * np.sign(responses))
+    return loss, [first, np.abs(responses).T @ slope]
 
 
 def train(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """The network's matrices; the first takes jets."""
+    """The network's two matrices; the first takes samples, through their jets."""
     jet = filters.jet_from_samples()
     jets = pairs[:: len(pairs) // 20000 + 1, 0].astype(np.float32) @ jet
     jets /= np.linalg.norm(jets, axis=1, keepdims=True) + 1e-6
     variance, axes = np.linalg.eigh(jets.T @ jets / len(jets))
-    whiten = (axes / (variance + 1e-3 * variance[-1]) ** 0.35).astype(np.float32)
-    prepare = jet @ whiten
-    sizes = (jet.shape[1], *LAYERS)
+    prepare = jet @ (axes / (variance + 1e-3 * variance[-1]) ** 0.35)[:, -len(jet) :]
+    sizes = (len(jet), HIDDEN, descriptor.LENGTH)
     weights = [rng.standard_normal(s, np.float32) / s[0] ** 0.5 for s in pairwise(sizes)]
-    mean, square = ([np.zeros_like(w) for w in weights] for _ in range(2))
+    momenta = [np.zeros_like(weight) for weight in weights]
     # A mirrored pair is a matching pair too.
     starts = np.cumsum([0, *map(len, filters.PATTERNS)])
     mirror = np.concatenate(
         [np.abs(p[:, None] - p.conj()).argmin(axis=1) + s for p, s in zip(filters.PATTERNS, starts)]
     )
     for step in range(1, steps + 1):
-        batch = pairs[rng.integers(len(pairs), size=BATCH)]
-        batch = (
-            (batch[..., mirror] if step % 2 else batch).reshape(2 * BATCH, -1).astype(np.float32)
-        )
-        loss, gradients = loss_and_gradients((batch @ prepare).reshape(BATCH, 2, -1), weights)
-        rate = 6e-3 * min(step / 100, 1 - step / steps)
-        for weight, gradient, m, v in zip(weights, gradients, mean, square):  # Adam
-            m += 0.1 * (gradient - m)
-            v += 0.01 * (gradient**2 - v)
-            weight -= rate * (m / (np.sqrt(v) + 1e-9) + 0.03 * weight)
+        batch = pairs[rng.integers(len(pairs), size=RIVALS)]
+        inputs = prepare[mirror] if step % 2 else prepare
+        seen, known = (each.astype(np.float32) @ inputs for each in (batch[:BATCH, 0], batch[:, 1]))
+        loss, gradients = loss_and_gradients(seen, known, weights)
+        rate = 0.018 * min(step / 100, 1 - step / steps)
+        for weight, gradient, momentum in zip(weights, gradients, momenta):
+            # Muon: the step has the momentum's singular vectors, all with the same length.
+            momentum += 0.1 * (gradient - momentum)
+            left, _, right = np.linalg.svd(0.9 * momentum + 0.1 * gradient, full_matrices=False)
+            weight -= rate * (left @ right + 0.01 * weight)
         if step % 500 == 0:
             print(f"step {step}: loss {loss:.3f}", flush=True)
-    return [whiten @ weights[0], *weights[1:]]
+    return [prepare @ weights[0], weights[1]]
 
 
-def k_means(
-    vectors: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Centres, ordered so that neighbours in the list are alike, and each vector's residual."""
-    centres = rng.permutation(np.unique(vectors, axis=0))[:count]
-    for _ in range(20):
-        nearest = (vectors @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-        for cell in np.unique(nearest):
-            centres[cell] = vectors[nearest == cell].mean(axis=0)
-    order = leaves_list(linkage(centres, "ward", optimal_ordering=True))
-    return centres[order], vectors - centres[nearest]
+def means(vectors: np.ndarray, groups: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """The mean of each group. An empty one keeps its row of `before`."""
+    counts = np.bincount(groups, minlength=len(before))[:, None]
+    sums = np.stack([np.bincount(groups, column, len(before)) for column in vectors.T], axis=1)
+    return np.where(counts > 0, sums / np.maximum(counts, 1), before).astype(np.float32)
+
+
+def fit_cells(vectors: np.ndarray, number: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """K-means for centres that are sums of two; the coarse ones have the first rounds alone."""
+    count, split = cells.SHAPES[number]
+    coarse = rng.permutation(np.unique(vectors, axis=0))[:count]
+    fine = rng.normal(0, 0.01, (split, vectors.shape[1])).astype(np.float32)
+    for turn in range(30):
+        book = cells.Codebook(coarse, fine if turn >= 10 else 0 * fine[:1])
+        homes = np.concatenate([book.homes(part) for part in np.array_split(vectors, 100)])
+        first, second = np.divmod(homes, book.split)
+        if turn >= 10:
+            fine = means(vectors - coarse[first], second, fine)
+        coarse = means(vectors - fine[second], first, coarse)
+    return {f"coarse_{number}": coarse, f"fine_{number}": fine}
 
 
 def fit(pairs: np.ndarray, steps: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    first, *rest = train(pairs, steps, rng)
-    weights = [filters.jet_from_samples() @ first, *rest]
-    vectors = forward(pairs[:: len(pairs) // 100000 + 1, 1].astype(np.float32), weights)[-1]
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
-    coarse, residuals = k_means(vectors, COARSE_CELLS, rng)
-    fine = {f"fine_{count}": k_means(residuals, count, rng)[0] for count in index.SPLITS}
-    return {f"layer_{n}": weight for n, weight in enumerate(weights)} | {"coarse": coarse} | fine
+    constants = dict(zip(("filters", "mixing"), train(pairs, steps, rng)))
+    vectors = descriptor.describe(pairs[:: len(pairs) // 300_000 + 1, 1], constants)
+    for number in range(len(cells.SHAPES)):
+        constants |= fit_cells(vectors, number, rng)
+    return constants
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of some hundred JPEG photographs")
     parser.add_argument("--pattern", default="*.jpg")
-    parser.add_argument("--frames", type=int, default=40, help="rendered from each photo")
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--frames", type=int, default=60, help="rendered from each photo")
+    parser.add_argument("--steps", type=int, default=12000)
     arguments = parser.parse_args()
     rng = np.random.default_rng(0)
     pairs = gather(sorted(arguments.photos.glob(arguments.pattern)), arguments.frames, rng)

@@ -14,7 +14,7 @@ from .records import ObjectInfo
 from .view import View
 
 # Names what made a stored cache. Raise the number whenever build_arrays gives other arrays.
-FEATURES_VERSION = f"1-{zlib.crc32(LEARNED.read_bytes()):08x}"
+FEATURES_VERSION = f"2-{zlib.crc32(LEARNED.read_bytes()):08x}"
 
 
 def summary_of(info: ObjectInfo, views: Sequence[View], arrays: Sequence[Arrays]) -> Summary:

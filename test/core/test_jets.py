@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 from staging import colour
 
-from ros_objrec.core.jets import filters
+from ros_objrec.core.jets import filters, signatures
 from ros_objrec.core.jets import index as indexing
 from ros_objrec.core.jets.corners import find_corners
 from ros_objrec.core.jets.descriptor import describe
@@ -91,7 +91,7 @@ def postings():
 def own_share(index, postings, owner):
     queries = postings.codes[::10].astype(np.float32) / indexing.CODE_SCALE
     found = index.search(queries)
-    exact = (found.owners == owner) & (found.correlations > 0.97)
+    exact = (found.owners == owner) & (found.leads > 0.1)
     return len(set(found.queries[exact])) / len(queries)
 
 
@@ -102,6 +102,34 @@ def test_the_index_finds_what_was_added_and_not_what_was_removed(postings):
     assert own_share(without, postings[1], 1) == 0
     assert own_share(index, postings[1], 1) > 0.95
     assert Index().changed({0: postings[0]}, ()).changed({}, [0]).segments == ()
+
+
+def test_bits_are_counted_alike_without_numpy_2():
+    words = np.random.default_rng(0).integers(0, 2**64, (50, 32), np.uint64)
+    words[0, :2] = 0, 2**64 - 1
+    expected = [[bin(word).count("1") for word in row] for row in words.tolist()]
+    assert signatures._count_by_halves(words.copy()).tolist() == expected
+    assert signatures.count_bits(words).tolist() == expected
+
+
+@pytest.mark.parametrize("copies", [1, 10, 80], ids=["small", "medium", "large"])
+def test_every_codebook_finds_most_disturbed_features(postings, copies):
+    index = Index().changed({0: postings[0]} | dict.fromkeys(range(1, 3 * copies), postings[1]), ())
+    assert index.segments[0].tier == [1, 10, 80].index(copies)
+    clean = postings[0].codes[::10] / indexing.CODE_SCALE
+    queries = clean + np.random.default_rng(0).normal(0, 0.07, clean.shape)
+    queries = (queries / np.linalg.norm(queries, axis=1, keepdims=True)).astype(np.float32)
+    found = index.search(queries, deep=True)
+    assert len(set(found.queries[found.owners == 0])) > 0.8 * len(queries)
+
+
+def test_a_match_counts_for_less_where_many_features_are_alike(postings):
+    query = postings[0].codes[:1].astype(np.float32) / indexing.CODE_SCALE
+    twins = Postings(*(column[:1].repeat(30, axis=0) for column in postings[0]))
+    alone = Index().changed({0: postings[0]}, ()).search(query)
+    crowded = Index().changed({0: postings[0], 1: twins}, ()).search(query)
+    assert np.count_nonzero(crowded.owners == 1) == 30
+    assert 0 < crowded.leads.max() < alone.leads.max() - 0.02
 
 
 def test_adding_to_a_large_index_leaves_the_bulk_alone(postings):

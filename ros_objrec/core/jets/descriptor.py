@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 LENGTH = 32
+CODE_SCALE = 200  # unit descriptors to int8; few components pass 127 / 200
 LEARNED = Path(__file__).with_name("learned.npz")
 
 
@@ -19,17 +20,18 @@ def learned() -> dict[str, np.ndarray]:
         return {name: arrays[name].astype(np.float32) for name in arrays.files}
 
 
-def describe(samples: np.ndarray) -> np.ndarray:
-    """Descriptors (N, LENGTH) of samples (N, S).
+def describe(samples: np.ndarray, constants: Mapping[str, np.ndarray] | None = None) -> np.ndarray:
+    """Descriptors (N, LENGTH) of samples (N, S): mixtures of the sizes of filter responses.
 
-    The first layer has the jet's matrix folded into it. No layer has a bias, so contrast only
-    scales the output, and the normalisation removes it.
+    The filters have the jet's matrix folded into them. There is no bias, so contrast only scales
+    the output, and the normalisation removes it.
     """
-    constants = learned()
-    values = samples.astype(np.float32)
-    for layer in ("layer_0", "layer_1"):
-        values = values @ constants[layer]
-        cv2.threshold(values, 0, 0, cv2.THRESH_TOZERO, values)
-    values = values @ constants["layer_2"]
+    constants = constants or learned()
+    responses = samples.astype(np.float32) @ constants["filters"]
+    values = np.abs(responses, out=responses) @ constants["mixing"]
     values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None] + 1e-9
     return values
+
+
+def encode(descriptors: np.ndarray) -> np.ndarray:
+    return np.clip(np.round(descriptors * CODE_SCALE), -127, 127).astype(np.int8)

@@ -13,7 +13,7 @@ from .filters import PATTERNS, orientations, steered_samples
 
 # Corners of a 640x480 frame, by octave, and what each further such area adds. A larger frame hides
 # small objects among more corners; the objects of coarse octaves are never rare in it.
-OCTAVE_BUDGETS = ((550, 155), (140, 6), (50, 2))
+OCTAVE_BUDGETS = ((520, 155), (130, 6), (44, 2))
 MOST = 30_000  # cv2.remap takes no more rows
 COARSEST_BUDGET = 25  # of each further octave, for objects that fill a large frame
 SMALL_FRAME = 240 * 240  # pixels; below this there is time to search an enlarged copy as well
@@ -30,6 +30,18 @@ class Features(NamedTuple):
         return [Features(*part) for part in zip(*(np.array_split(each, count) for each in self))]
 
 
+class Region(NamedTuple):
+    """A part of a frame, as a mask on one of its octaves."""
+
+    mask: np.ndarray  # bool
+    octave: int
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Which pixels of the full image, as x + iy, lie in it."""
+        x, y = (points.view(np.float32).reshape(-1, 2).T * 0.5**self.octave).astype(np.intp)
+        return self.mask.take(y * self.mask.shape[1] + x, mode="clip")
+
+
 _NONE = Features(
     np.empty(0, np.complex64),
     np.empty(0, np.complex64),
@@ -38,9 +50,16 @@ _NONE = Features(
 
 
 def extract(
-    pyramid: Pyramid, budgets: Mapping[int, int], mask: Callable[[int], np.ndarray] | None = None
+    pyramid: Pyramid,
+    budgets: Mapping[int, int],
+    mask: Callable[[int], np.ndarray] | None = None,
+    region: Region | None = None,
 ) -> Features:
-    """Up to `budgets[octave]` features of each octave. `mask` gives an octave's allowed pixels."""
+    """Up to `budgets[octave]` features of each octave.
+
+    `mask` gives an octave's allowed pixels, over which the budget is spread. `region` only drops
+    features, so those that it holds are the same as without it.
+    """
     parts = [_NONE]
     for octave, count in budgets.items():
         even = mask is None and octave > 0
@@ -48,6 +67,8 @@ def extract(
         corners = 2 * find_corners(
             pyramid[octave + 1], count, even, mask(octave + 1) if mask else None
         )
+        if region is not None:
+            corners = corners[region.holds(corners * np.float32(2.0**octave))]
         if len(corners):
             headings, pixel = orientations(pyramid, octave, corners), np.float32(2.0**octave)
             samples = steered_samples(pyramid, octave, corners, headings)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,13 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..pyramid import Pyramid
 from .descriptor import describe
-from .features import Features, extract, frame_budgets
-from .index import Index
+from .features import Features, Region, extract, frame_budgets
+from .index import Index, Neighbours
+
+# The odds of a match that is just as good as chance, and their growth with its lead over that.
+ODDS, STEEPNESS = 90.0, 27.0
+EXCELLENT = 5.7  # log odds that make a weight of 1
+MIN_WEIGHT = 0.15  # less is a small share of a vote that another match carries
 
 
 class Matches(NamedTuple):
@@ -27,50 +33,90 @@ class Matches(NamedTuple):
     weights: np.ndarray
 
 
+class Look(NamedTuple):
+    """How hard a frame is searched."""
+
+    effort: float = 1.0  # times the usual number of corners
+    deep: bool = False  # in the index
+    region: Region | None = None  # if not the whole frame
+
+
+USUAL = Look()
+
+
 @cache
 def _workers(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "objrec_search")
 
 
 def match(
-    index: Index, pyramid: Pyramid, camera: Camera | None, threads: int = 1, effort: float = 1.0
+    index: Index, pyramid: Pyramid, camera: Camera | None, threads: int = 1, look: Look = USUAL
 ) -> Matches | None:
     """None if the frame has no corners or the index no features."""
     if not index.segments:
         return None
-    budgets = frame_budgets(pyramid, effort)
+    budgets = frame_budgets(pyramid, look.effort)
+
+    def found(octaves: dict[int, int]) -> Features:
+        return extract(pyramid, octaves, region=look.region)
+
+    def searched(features: Features) -> tuple[Features, Neighbours | None]:
+        some = len(features.points) > 0
+        return features, index.search(describe(features.samples), look.deep) if some else None
+
     if threads == 1:
-        parts = [_matched(index, extract(pyramid, budgets))]
+        parts = [searched(found(budgets))]
     else:
         pyramid[max(budgets) + 2]  # built once, before the threads need it
         finest, *others = budgets.items()
         share = _workers(threads - 1).submit
-        coarse = share(lambda: _matched(index, extract(pyramid, dict(others))))
-        pieces = extract(pyramid, dict([finest])).split(threads)
-        jobs = [share(_matched, index, piece) for piece in pieces[1:]]
-        parts = [_matched(index, pieces[0]), *(job.result() for job in (*jobs, coarse))]
-    found = [part for part in parts if part is not None]
-    if not found:
-        return None
-    matches = Matches(*(np.concatenate(column) for column in zip(*found)))
-    return _undistorted(matches, camera) if camera is not None and camera.distorts else matches
+        coarse = share(lambda: searched(found(dict(others))))
+        pieces = found(dict([finest])).split(threads)
+        jobs = [share(searched, piece) for piece in pieces[1:]]
+        parts = [searched(pieces[0]), *(job.result() for job in (*jobs, coarse))]
+    matches = _joined([(features, near) for features, near in parts if near is not None])
+    return _undistorted(matches, camera) if matches and camera and camera.distorts else matches
 
 
-def _matched(index: Index, features: Features) -> Matches | None:
-    if not len(features.points):
+def _joined(parts: list[tuple[Features, Neighbours]]) -> Matches | None:
+    """The matches of all parts, in an order that does not depend on how the work was shared."""
+    if not parts:
         return None
-    found = index.search(describe(features.samples))
-    places, scales, tilts = found.frames.T
-    axes = features.axes[found.queries]
+    firsts = accumulate((len(features.points) for features, _ in parts), initial=0)
+    shifted = (near._replace(queries=near.queries + n) for (_, near), n in zip(parts, firsts))
+    found = Neighbours(*map(np.concatenate, zip(*shifted)))
+    points = np.concatenate([features.points for features, _ in parts])
+    axes = np.concatenate([features.axes for features, _ in parts]).take(found.queries)
     pixel_sizes = np.abs(axes)
-    weights = ((found.correlations - 0.55) / 0.35) ** 1.5
+    weights = _weights(found, pixel_sizes)
+    places, scales, tilts = found.frames.T
+    columns = (
+        found.owners,
+        points.take(found.queries),
+        pixel_sizes,
+        places,
+        scales * axes,
+        tilts * axes,
+        weights,
+    )
+    kept = np.flatnonzero(weights > MIN_WEIGHT)
+    kept = kept.take(np.argsort(found.queries.take(kept), kind="stable"))
+    return Matches(*(column.take(kept) for column in columns))
+
+
+def _weights(found: Neighbours, pixel_sizes: np.ndarray) -> np.ndarray:
+    """What each match adds to the log odds of a cluster that it is part of."""
+    places, scales, tilts = found.frames.T
+    sizes = np.abs(scales)
     # Two matches may be all that a small object offers; for a large one they are nothing.
-    weights *= (np.abs(scales) / 128) ** -0.43 * pixel_sizes**-0.15
-    # A corner has little more than one vote for an object, however many features it resembles.
+    odds = ODDS * (sizes / 64) ** -0.85 * pixel_sizes**-0.55
+    # Steep views are rare, and a feature at the rim holds some of the backdrop.
+    rim = np.maximum(np.abs(places.real), np.abs(places.imag))
+    odds *= np.exp(STEEPNESS * found.leads - 3 * np.abs(tilts) / sizes - 1.5 * rim)
+    # A corner has one vote for an object, which the features that it resembles share.
     ballots = (found.queries + found.owners * 7919) & 0x7FFF
-    weights /= np.bincount(ballots).take(ballots).astype(np.float32) ** 0.75
-    points = features.points[found.queries]
-    return Matches(found.owners, points, pixel_sizes, places, scales * axes, tilts * axes, weights)
+    totals = np.bincount(ballots, odds).take(ballots).astype(np.float32)
+    return np.log1p(totals) * odds / (totals * EXCELLENT)
 
 
 def _undistorted(m: Matches, camera: Camera) -> Matches:

@@ -8,22 +8,26 @@ import numpy as np
 
 from .. import lines
 from ..catalog import Catalog
-from ..jets.matching import Matches, match
+from ..jets.features import Region
+from ..jets.matching import Look, Matches, match
 from ..jets.voting import Ballot, Candidate
 from ..model import Model
 from ..verification.descent import Guess, verify
 from ..verification.scene import Scene
 from ..verification.symmetry import best_repeat
 from ..verification.verdict import Confirmation, Rejection
+from .places import PARTIAL
 from .sighting import Sighting
 
 STRONG = 3.5  # a candidate this strong is seldom chance
 # A frame has time for this many failures of weak and of strong candidates. The first object that
 # is found takes the time of all weak ones but one; each further one earns the search more.
-PATIENCE, STRONG_PATIENCE = 5, 6
-LAST_CHANCE = 2.0  # the strength that is worth the last of the patience
+PATIENCE, STRONG_PATIENCE = 4, 6
+LAST_CHANCE = 2.3  # the strength that is worth the last of the patience
 CROWD = 4  # so many new sightings earn a second look
-CROWD_EFFORT = 3.0  # with this many times the corners
+CROWD_LOOK = Look(effort=3.0)
+# Among millions of features, the few matches of a hard view are easily passed over.
+DEEP_LOOK = Look(effort=2.2, deep=True)
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another view or placement may fit better
 CONVINCING = 0.85  # a score that leaves no room for that
@@ -49,19 +53,18 @@ class Search:
         self.found.append(result)
         return result
 
-    def everywhere(self, threads: int = 1) -> list[Sighting]:
-        """Look for what has not been found yet.
+    def everywhere(self, threads: int = 1, region: Region | None = None) -> list[Sighting]:
+        """Look for what has not been found yet; for textured objects, in `region` alone.
 
         Objects outside `names` take part too, or a look-alike would pass for a chosen one.
         """
         scene, plain = self.scene, self.catalog.plain_models
         tracked = len(self.found)
-        for effort in (1.0, CROWD_EFFORT):
-            self.matches = match(self.catalog.index, scene.pyramid, scene.camera, threads, effort)
-            if self.matches is not None:
-                self._by_points(self.matches)
-            if _places(self.found[tracked:]) < CROWD:
-                break
+        self._by_points(Look(region=region), threads)
+        if _places(self.found[tracked:]) >= CROWD:
+            self._by_points(CROWD_LOOK._replace(region=region), threads)
+        elif not self.found and self.catalog.index.has_depth:
+            self._by_points(DEEP_LOOK._replace(region=region), threads)
         if any(self.names is None or model.info.name in self.names for model in plain):
             models = [model.lines for model in plain if model.lines]
             found = lines.search(scene.image, scene.pyramid[0], models, scene.camera)
@@ -84,23 +87,29 @@ class Search:
         aligned = lines.follow(scene.image, grey, model.lines, homography, scene.camera)
         return Sighting(model, aligned) if aligned else Rejection("its edges do not agree")
 
-    def _by_points(self, matches: Matches) -> None:
+    def _by_points(self, look: Look, threads: int) -> None:
+        scene = self.scene
+        self.matches = matches = match(
+            self.catalog.index, scene.pyramid, scene.camera, threads, look
+        )
+        if matches is None:
+            return
         ballot, points = Ballot(matches), matches.points.view(np.float32).reshape(-1, 2)
         needed = np.zeros(len(points))  # the strength that a candidate on each match must have
         patience, claims = _Patience(), 0
 
-        def claim(sighting: Sighting, strength: float) -> None:
+        def claim(sighting: Sighting, strength: float, convincing: float) -> None:
             covered = sighting.covers(points)
             own = covered & (matches.owners == sighting.model.owner)
             needed[covered] = np.maximum(needed[covered], RIVAL_STRENGTH * strength)
-            if sighting.alignment.score < CONVINCING and strength > STRONG:
+            if sighting.alignment.score < convincing:
                 needed[own] = REPEAT_STRENGTH * strength
             else:
                 ballot.withdraw(own)
             patience.reward()
 
         for tracked in self.found:
-            claim(tracked, STRONG)
+            claim(tracked, STRONG, 0.0)
         weakest = STRONG
         # Another round is for when strong clusters have kept others out of the last one.
         while weakest > STRONG / 2 or CROWD <= len(self.found) > claims:
@@ -115,7 +124,7 @@ class Search:
                     continue
                 found = self.follow(model, _guess(candidate))
                 if found:
-                    claim(found, weakest)
+                    claim(found, weakest, CONVINCING if weakest > STRONG else PARTIAL)
                 else:
                     patience.spend(weakest)
 
