@@ -24,6 +24,7 @@ class Alignment:
     covariance: np.ndarray  # 8x8, of the anchors' ideal pixels in the order x0, y0, x1, ...
     support: np.ndarray  # Nx2 face coordinates at which the frame agreed with the picture
     score: float  # 0 to 1
+    soft: bool = False  # so blurred that half the resolution would place it as well
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,16 +20,35 @@ def resample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 class Pyramid:
-    """Octave k holds every 2**k-th pixel of the smoothed image. Octaves are built on demand."""
+    """Octave k holds every 2**k-th pixel of the smoothed grey image, and is built on demand."""
 
-    def __init__(self, grey: np.ndarray) -> None:
-        self.rows, self.columns = grey.shape
-        self._octaves = {0: grey}
+    def __init__(self, image: np.ndarray) -> None:
+        self.rows, self.columns = image.shape[:2]
+        self._image = image
+        self._octaves: dict[int, np.ndarray] = {}
+        self._window: tuple[int, int, int, int] | None = None
+
+    def limit(self, window: tuple[int, int, int, int] | None) -> None:
+        """Build only this left, top, right and bottom, and leave the rest black; None for all."""
+        if window != self._window:
+            self._octaves, self._window = {}, window
+
+    def _reduced(self, octave: int) -> np.ndarray:
+        source, reduce = (self[octave - 1], cv2.pyrDown) if octave else (self._image, to_grey)
+        if self._window is None:
+            return reduce(source)
+        left, top, right, bottom = (max(edge, 0) >> octave for edge in self._window)
+        step = 2 if octave else 1
+        reduced = np.zeros([-(-extent // step) for extent in source.shape[:2]], np.uint8)
+        part = source[top * step : (bottom + 1) * step, left * step : (right + 1) * step]
+        if part.size:
+            reduced[top : bottom + 1, left : right + 1] = reduce(part)
+        return reduced
 
     def __getitem__(self, octave: int) -> np.ndarray:
         if octave not in self._octaves:
-            if octave > 0:
-                self._octaves[octave] = cv2.pyrDown(self[octave - 1])
+            if octave >= 0:
+                self._octaves[octave] = self._reduced(octave)
             else:
                 finer = np.array([[2.0, 0, 0], [0, 2.0, 0]])
                 rows, columns = self[octave + 1].shape
@@ -41,4 +60,8 @@ class Pyramid:
 
     def sample(self, octave: int, points: np.ndarray) -> np.ndarray:
         """Grey values (N, S) at float32 points (N, S, 2), given in the octave's own pixels."""
-        return resample(self[octave], points)
+        count, each = points.shape[:2]
+        if count <= each:
+            return resample(self[octave], points)
+        # Long rows are a third faster, and any order of the same list will do.
+        return resample(self[octave], points.reshape(each, count, 2)).reshape(count, each)

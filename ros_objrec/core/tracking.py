@@ -13,17 +13,20 @@ import numpy as np
 from .errors import ObjrecError
 from .geometry.camera import Camera
 from .geometry.homography import area, transform
+from .motion import Motion, centres_apart
 from .recognizer import Recognizer
 from .records import Detection, Pose
 from .search import Search, Sighting, settle
-from .verification.descent import Guess
+from .search.lookout import Lookout
+from .verification.descent import Guess, Past
+from .verification.scene import Scene
 
-SEARCH_EVERY = 5  # frames, while everything that is tracked is where it was expected
 RETRIES = 3  # frames for which a lost instance is still looked for where it should be
 MEMORY = 1.0  # seconds for which a hidden instance keeps its id
 MEMORY_FRAMES = 5  # and at least this many frames, for slow cameras
 SCORE_DROP = 0.75  # a score that falls to this share in one frame may mean another object
 GATE = 1.0  # object sizes between a track's prediction and a sighting that continues it
+PREDICTABLE = 4  # pixels by which a prediction may be off, for the rest of the frame to be skipped
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,25 +36,9 @@ class _Track:
     track_id: int
     sighting: Sighting
     pose: Pose | None
-    stamp: float
     frame_number: int
-    velocity: np.ndarray | None  # the change of ideal_from_face in a second
-
-    @property
-    def drift(self) -> complex | None:
-        """The speed of its centre, x + iy, in pixels a second."""
-        return None if self.velocity is None else complex(*self.velocity[:2, 2])
-
-    def predict(self, stamp: float, common_drift: complex) -> np.ndarray:
-        """The ideal_from_face that is expected at this time. A new track moves with the others."""
-        predicted, elapsed = self.sighting.alignment.ideal_from_face, stamp - self.stamp
-        shift = common_drift * elapsed
-        if self.velocity is not None:
-            # A change of shape is carried on only briefly; it would soon turn the face inside out.
-            brief = min(elapsed, 0.1)
-            predicted = predicted + self.velocity * brief
-            shift = (self.drift or 0) * (elapsed - brief)
-        return np.array([[1, 0, shift.real], [0, 1, shift.imag], [0, 0, 1]]) @ predicted
+    motion: Motion
+    surprise: float = math.inf  # pixels by which its last prediction was off
 
 
 class Tracker:
@@ -68,7 +55,7 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._stamp = -math.inf
         self._source: tuple[Camera | None, tuple[int, ...]] | None = None
-        self._searched = -SEARCH_EVERY
+        self._lookout = Lookout()
 
     def update(
         self,
@@ -90,21 +77,25 @@ class Tracker:
         self._tracks = [
             track
             for track in self._tracks
-            if stamp - track.stamp <= MEMORY
+            if stamp - track.motion.stamp <= MEMORY
             or self._frame_number - track.frame_number <= MEMORY_FRAMES
         ]
-        drifts = [track.drift for track in self._tracks if track.drift is not None] or [0j]
+        drifts = [d for track in self._tracks if (d := track.motion.drift) is not None] or [0j]
         drift = complex(median(d.real for d in drifts), median(d.imag for d in drifts))
-        predictions = [track.predict(stamp, drift) for track in self._tracks]
+        predictions = [track.motion.predict(stamp, drift) for track in self._tracks]
 
-        steady = [
-            _follow(search, track, predicted)
+        recent = [
+            (track, predicted)
             for track, predicted in zip(self._tracks, predictions)
             if self._frame_number - track.frame_number <= RETRIES
         ]
-        if not (steady and all(steady)) or self._frame_number - self._searched >= SEARCH_EVERY:
-            search.everywhere(self.recognizer.settings.threads)
-            self._searched = self._frame_number
+        search.scene.pyramid.limit(_window(search.scene, recent))
+        troubled = [
+            self._frame_number - track.frame_number
+            for track, predicted in recent
+            if not _follow(search, track, predicted)
+        ]
+        self._lookout.watch(search, min(troubled, default=0), self.recognizer.settings.threads)
         sightings, continued = _associate(
             settle(search.scene, search.found), self._tracks, predictions
         )
@@ -117,20 +108,47 @@ class Tracker:
             track_id = min(earlier) if earlier else next(self._ids)
             detections.append(replace(instance.detection, track_id=track_id))
             for i in instance.indices:
-                velocity = _velocity(continued[i], sightings[i], stamp)
-                pose = instance.detection.pose
-                tracks.append(
-                    _Track(track_id, sightings[i], pose, stamp, self._frame_number, velocity)
-                )
+                found, last = sightings[i].alignment.ideal_from_face, continued[i]
+                motion, surprise = Motion(found, stamp), math.inf
+                if last is not None:
+                    motion = last.motion.continued(found, stamp)
+                    surprise = centres_apart(found, predictions[self._tracks.index(last)])
+                pose, number = instance.detection.pose, self._frame_number
+                tracks.append(_Track(track_id, sightings[i], pose, number, motion, surprise))
         self._tracks = tracks + [track for track in self._tracks if track not in continued]
         return detections
+
+
+def _window(
+    scene: Scene, expected: Sequence[tuple[_Track, np.ndarray]]
+) -> tuple[int, int, int, int] | None:
+    """The part of the frame that following these tracks reads, if all are predictable and in it."""
+    points = []
+    for track, predicted in expected:
+        if track.surprise > PREDICTABLE or track.sighting.model.lines is not None:
+            return None
+        corners = track.sighting.model.shape.corners
+        if not scene.shows_all(predicted, corners):
+            return None
+        points += scene.project(predicted, corners).tolist()
+    if not points:
+        return None
+    xs, ys = zip(*points)
+    margin = 4 * PREDICTABLE + int(max(xs) - min(xs)) // 20  # coarse levels read further
+    return (
+        int(min(xs)) - margin,
+        int(min(ys)) - margin,
+        int(max(xs)) + margin,
+        int(max(ys)) + margin,
+    )
 
 
 def _follow(search: Search, track: _Track, predicted: np.ndarray) -> bool:
     """Verify a track where it is expected, and its look-alikes too. False if it is in doubt."""
     last = track.sighting
     alignment = last.alignment
-    slack = 12.0 if track.drift is None else 4.0 + abs(track.drift) / 120
+    drift = track.motion.drift
+    slack = 12.0 if drift is None else 4.0 + abs(drift) / 120
     scores = []
     for each in (last, *last.rivals, *last.beaten):
         model = search.catalog.models.get(each.model.owner)
@@ -139,9 +157,8 @@ def _follow(search: Search, track: _Track, predicted: np.ndarray) -> bool:
             expected = predicted @ np.linalg.solve(
                 alignment.ideal_from_face, each.alignment.ideal_from_face
             )
-        guess = Guess(
-            expected / expected[2, 2], each.alignment.support, slack, likely=True, tracked=True
-        )
+        past = Past(each.alignment, track.surprise)
+        guess = Guess(expected / expected[2, 2], each.alignment.support, slack, True, past)
         found = search.follow(model, guess) if model else None
         scores.append(found.alignment.score if found else 0.0)
     return scores[0] > SCORE_DROP * alignment.score
@@ -161,7 +178,7 @@ def _associate(
                 track.sighting.name in names
                 and track.sighting.model.shape.face == sighting.model.shape.face
             ):
-                distance = math.dist(found[:2, 2] / found[2, 2], predicted[:2, 2] / predicted[2, 2])
+                distance = centres_apart(found, predicted)
                 if distance < GATE * size:
                     pairs.append((distance, number, track, predicted))
     steadied, continued = list(sightings), list[_Track | None]([None] * len(sightings))
@@ -206,10 +223,3 @@ def _turned_like(sighting: Sighting, predicted: np.ndarray) -> Sighting:
         support=transform(back, alignment.support),
     )
     return replace(sighting, alignment=turned, doubted=transform(back, sighting.doubted))
-
-
-def _velocity(track: _Track | None, sighting: Sighting, stamp: float) -> np.ndarray | None:
-    if track is None or stamp <= track.stamp:
-        return None
-    now, before = sighting.alignment.ideal_from_face, track.sighting.alignment.ideal_from_face
-    return (now / now[2, 2] - before / before[2, 2]) / (stamp - track.stamp)

@@ -77,6 +77,50 @@ def test_a_newcomer_is_reported_within_five_frames(recognizer, wait):
     assert max(len(stream.show(cat, (COFFEE, (480, 240), 150))) for _ in range(5)) == 2
 
 
+@pytest.mark.parametrize(
+    ("newcomer", "conditions"),
+    [
+        ((COFFEE, (560, 400), 55), {}),
+        ((COFFEE, (520, 240), 120), {"gain": 0.15}),
+        ((COFFEE, (230, 240), 70), {}),
+    ],
+    ids=["small", "dark", "on the tracked one"],
+)
+def test_a_newcomer_in_a_settled_scene_is_reported_within_five_frames(
+    recognizer, newcomer, conditions
+):
+    stream, cat = Stream(recognizer), (CAT, (230, 240), 300)
+    for _ in range(7):
+        stream.show(cat, **conditions)
+    assert max(len(stream.show(cat, newcomer, **conditions)) for _ in range(5)) == 2
+
+
+def test_while_nothing_is_tracked_a_newcomer_is_reported_at_once(recognizer):
+    stream = Stream(recognizer)
+    assert [stream.ids() for _ in range(3)] == [[], [], []]
+    assert stream.ids((COFFEE, (500, 100), 60)) == [("coffee", 1)]
+
+
+def test_what_is_learned_or_comes_into_focus_in_a_still_scene_is_reported():
+    recognizer = taught({"cat": CAT})
+    stream, coffee = Stream(recognizer), (COFFEE, (480, 240), 90)
+    assert stream.ids(coffee) == stream.ids(coffee) == []
+    recognizer.learn("coffee", COFFEE)
+    assert stream.ids(coffee) == [("coffee", 1)]
+
+    frame, tracker = shot(put(wall(), *coffee)[0]), Tracker(recognizer)
+    assert tracker.update(cv2.GaussianBlur(frame, (0, 0), 8), 0.0) == []
+    assert [found.name for found in tracker.update(frame, 0.03)] == ["coffee"]
+
+
+def test_a_steady_track_survives_a_jolt(recognizer):
+    stream = Stream(recognizer)
+    for x in (200, 200, 200, 200, 240, 200, 290):
+        (found,) = stream.show((CAT, (x, 240), 150))
+        assert found.track_id == 1
+        assert miss(found, stream.corners[0]) < 1
+
+
 def test_copies_keep_their_ids_when_they_cross(recognizer):
     stream, owners = Stream(recognizer), [set(), set()]
     for step in range(30):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -90,7 +91,8 @@ def estimate_pose(
 
     solution, doubt = _choose(solutions, prior, camera)
     widest = float(cv2.eigen(solution.covariance[:3, :3])[1][0, 0])
-    covariance = _widened(solution, size_error, widest, math.hypot(*evidence.points.mean(axis=0)))
+    lever = math.hypot(*map(fmean, evidence.points.T.tolist()))
+    covariance = _widened(solution, size_error, widest, lever)
     ambiguous = (
         doubt
         or torn

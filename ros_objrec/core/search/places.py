@@ -46,6 +46,8 @@ def _same_place(better: Sighting, other: Sighting) -> bool:
 
 
 def _winner(scene: Scene, place: list[Sighting]) -> Sighting:
+    if len(place) == 1:
+        return place[0]
     best, undecided = place[0], list[Sighting]()
     for challenger in place[1:]:
         margin = lead(scene, best, challenger)

@@ -57,7 +57,9 @@ class Sighting:
         return Placement(
             self.model.info,
             self.model.shape,
-            replace(self.alignment, score=self.alignment.score / among),
+            replace(self.alignment, score=self.alignment.score / among)
+            if among > 1
+            else self.alignment,
             tuple(Alternative(rival.info.name, rival.alignment.score) for rival in rivals),
             symmetric=len(self.model.symmetries) > 0,
             rivals=rivals,

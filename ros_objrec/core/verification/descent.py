@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ..placement import Alignment
 from .alignment import Comparison, align
 from .patches import PATCH, Patches, smear_for
 from .scene import Scene, Stretch
@@ -24,9 +26,21 @@ STRIPES = 0.7  # and the share of it that must be unrepeated
 SHARPNESS = 0.55  # a finer level that keeps less of the agreement is lost in the frame's blur
 CLEAR = 0.6  # the score of an object in plain view
 CLEAR_PATCHES = 80  # which are enough to judge it
+STEADY = 1.5  # pixels of a level; a track that is predicted so well needs no steering
+AS_BEFORE = 0.8  # if it keeps this share of its score
+# A blurred track may take a coarser level if that has so many patches, and the face is so many
+# pixels across where it is narrowest.
+SOFT_PATCHES, SOFT_BREADTH = 30, 70
 WHOLE = 0.7  # below this score, what is hidden must be told from what is misaligned
 
 _IMPLAUSIBLE = Rejection("its placement is too small or seen from behind")
+
+
+class Past(NamedTuple):
+    """What a track knows of an object that was here a moment ago."""
+
+    alignment: Alignment
+    surprise: float  # pixels by which the last guess was off
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +49,11 @@ class Guess:
     focus: np.ndarray  # Nx2 face points near which it holds
     slack: float  # pixels by which it may be off there
     likely: bool = False  # worth a second attempt
-    tracked: bool = False  # the object was here a moment ago
+    past: Past | None = None
+
+    @property
+    def tracked(self) -> bool:
+        return self.past is not None
 
 
 def verify(scene: Scene, template: Template, guess: Guess) -> Confirmation | Rejection:
@@ -48,6 +66,10 @@ def verify(scene: Scene, template: Template, guess: Guess) -> Confirmation | Rej
     forgiving = round(math.log2(guess.slack))
     coarsest = max(forgiving, (top - FIRST_LEVELS[-1] + 1) // 2)
     coarsest = max(finest, min(coarsest, (top - FIRST_LEVELS[0]) // 2))
+    if guess.past and (judged := _as_expected(scene, template, guess, guess.past, stretch, finest)):
+        result = judge(scene, template, judged, True)
+        if isinstance(result, Confirmation):
+            return result
     # Most true guesses are close, and the object is in plain view: one level of steering will do.
     if guess.tracked or (guess.likely and min(forgiving - 1, coarsest) <= finest + 1):
         judged = _shortcut(scene, template, guess, stretch, min(finest + 1, coarsest), finest)
@@ -76,6 +98,24 @@ def _patches_for(
     if scene.shows_all(ideal_from_face, template.shape.corners):
         return patches
     return patches[scene.shows(ideal_from_face, patches.centres, 2**octave * PATCH / 2)]
+
+
+def _as_expected(
+    scene: Scene, template: Template, guess: Guess, past: Past, stretch: Stretch, finest: int
+) -> Comparison | None:
+    """One level, for a track in plain view that has been moving as predicted."""
+    if past.alignment.score < CLEAR:
+        return None
+    levels = [(finest, 8)]
+    if past.alignment.soft and stretch.size / stretch.squeeze**0.5 > SOFT_BREADTH * 2**finest:
+        levels.insert(0, (finest + 1, SOFT_PATCHES))
+    for octave, least in levels:
+        if past.surprise < STEADY * 2**octave:
+            patches = _patches_for(scene, template, guess.ideal_from_face, stretch, octave)
+            if len(patches) >= least:
+                found = align(scene, patches[:CLEAR_PATCHES], guess.ideal_from_face, octave, 3)
+                return found if found.score > max(CLEAR, AS_BEFORE * past.alignment.score) else None
+    return None
 
 
 def _shortcut(

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
-from ..pyramid import Pyramid, resample, to_grey
+from ..pyramid import Pyramid, resample
 
 
 class Stretch(NamedTuple):
@@ -31,7 +31,7 @@ class Scene:
 
     @classmethod
     def of(cls, image: np.ndarray, camera: Camera | None = None) -> Scene:
-        return cls(image, Pyramid(to_grey(image)), camera)
+        return cls(image, Pyramid(image), camera)
 
     def project(
         self, ideal_from_face: np.ndarray, points: np.ndarray, octave: int = 0

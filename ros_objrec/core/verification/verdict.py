@@ -28,6 +28,10 @@ MAX_DOUBT = 0.04  # the standard error of the corners, in units of the face's si
 INFLATION = 1.5  # of the variance that the residuals suggest
 SHARED_ERROR, MISMATCH_ERROR = 0.015, 1.2  # pixels: always, and for each unit of lost correlation
 BLURRED = 1.8  # times as much, where blur has cost a level
+SOFT, SOFT_COARSE = (
+    0.06,
+    0.018,
+)  # the lost correlation that shows blur: on the finest level, and others
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +71,11 @@ def judge(
     moves = (jacobians(homography, anchors) @ moves[:4]).reshape(8, 8)
     mismatch = 1 - float(judged.correlations @ agreeing) / len(support)
     shared = (SHARED_ERROR + MISMATCH_ERROR * mismatch) * 2**judged.octave
-    if judged.octave and patches.size < level_size(template.top_level - 1):
+    if coarse := judged.octave > 0 and patches.size < level_size(template.top_level - 1):
         shared *= BLURRED
     covariance = moves @ spread @ moves.T + np.eye(8) * shared**2
-    alignment = Alignment(homography, anchors, covariance, support, judged.score)
+    soft = mismatch > (SOFT_COARSE if coarse else SOFT)
+    alignment = Alignment(homography, anchors, covariance, support, judged.score, soft)
     return Confirmation(alignment, patches.centres[~agreeing])
 
 

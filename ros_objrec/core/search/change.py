@@ -1,0 +1,98 @@
+"""Where a frame shows something new: what neither an earlier frame nor a found object explains."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ..geometry.homography import outline
+from ..jets.features import Region
+from ..verification.patches import render
+from ..verification.scene import Scene
+from .sighting import Sighting
+
+WINDOW = (5, 5)  # pixels of the reduced frame that are compared together
+NOISE = 1.0  # squared grey levels of detail that noise may account for
+ALIKE = 0.6  # the correlation below which a window has changed
+MIN_CHANGED = 20  # windows; the smallest object that can be found changes some fifty
+MAX_ZOOM = 1.1  # what has come nearer than this may have become recognisable
+_REACH = np.ones((7, 7), np.uint8)  # a corner's descriptor sees a change from this far
+_PROBES = np.dstack(np.meshgrid(np.linspace(0.1, 0.9, 4), np.linspace(0.12, 0.88, 4)))
+
+
+class Backdrop:
+    """A reduced copy of a frame that has been searched in full."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._octave = 2 if scene.pyramid.columns * scene.pyramid.rows < 1 << 20 else 3
+        self._image = scene.pyramid[self._octave]
+
+    def changed(self, scene: Scene, found: Sequence[Sighting]) -> Region | None:
+        """The part of this later frame that needs a search, or None."""
+        image = scene.pyramid[self._octave]
+        exposure = (cv2.mean(image)[0] + 1) / (cv2.mean(self._image)[0] + 1)
+        motion = _motion(cv2.convertScaleAbs(self._image, alpha=exposure), image)
+        size = image.shape[::-1]
+        expected = cv2.warpAffine(self._image, motion, size, borderMode=cv2.BORDER_REPLICATE)
+        expected = expected.astype(np.float32)
+        for sighting in found:
+            self._draw(sighting, scene, expected)
+        changed = _differing(image.astype(np.float32), expected)
+        if cv2.countNonZero(changed) < MIN_CHANGED:
+            return None
+        return Region(cv2.dilate(changed, _REACH).view(bool), self._octave)
+
+    def _draw(self, sighting: Sighting, scene: Scene, canvas: np.ndarray) -> None:
+        """Put the object's picture where it is, as bright as it is."""
+        template, placed = sighting.placed
+        size = scene.stretch(placed, sighting.alignment.anchors).size / 2**self._octave
+        picture = render(template.thumbnail, template.shape, min(max(size, 4), 128))
+        corners = scene.project(placed, template.shape.corners, self._octave).astype(np.float32)
+        inside = cv2.fillConvexPoly(
+            np.zeros(canvas.shape, np.uint8), corners.round().astype(np.int32), (1,)
+        )
+        picture *= cv2.mean(scene.pyramid[self._octave], inside)[0] / (cv2.mean(picture)[0] + 1)
+        mapping = cv2.getPerspectiveTransform(
+            outline(*picture.shape[::-1]).astype(np.float32), corners
+        )
+        cv2.warpPerspective(
+            picture, mapping, canvas.shape[::-1], canvas, borderMode=cv2.BORDER_TRANSPARENT
+        )
+
+
+def _differing(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """1 where the detail is unlike that expected, or much stronger, as when a blur has ended."""
+    seen, expected = (each - cv2.blur(each, WINDOW) for each in (seen, expected))
+    shared, own, other = (
+        cv2.blur(a * b, WINDOW) + NOISE
+        for a, b in ((seen, expected), (seen, seen), (expected, expected))
+    )
+    differing = (shared < ALIKE * np.sqrt(own * np.maximum(own, other))).view(np.uint8)
+    # Every pan brings a strip of the unknown, which matters once it is wide enough for an object.
+    differing[:3] = differing[-3:] = differing[:, :3] = differing[:, -3:] = 0
+    return differing
+
+
+def _motion(before: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """The 2x3 map that most of the picture has followed. A wrong one only costs time."""
+    starts = (_PROBES * before.shape[::-1]).reshape(-1, 2).astype(np.float32)
+    ends, status, _ = cv2.calcOpticalFlowPyrLK(
+        before,
+        now,
+        starts,
+        starts.copy(),
+        winSize=(11, 11),
+        maxLevel=2,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.05),
+    )
+    held = status.ravel() > 0
+    if np.count_nonzero(held) < 4:
+        return np.eye(2, 3)
+    mapping, _ = cv2.estimateAffinePartial2D(
+        starts[held], ends[held], ransacReprojThreshold=0.4, maxIters=50, refineIters=1
+    )
+    if mapping is None or np.hypot(*mapping[0, :2]) > MAX_ZOOM:
+        return np.eye(2, 3)
+    return mapping
