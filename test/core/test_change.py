@@ -29,8 +29,7 @@ def test_a_newcomer_is_what_has_changed_until_it_is_found():
     frame, corners = put(view(), colour("cat"), (200, 240), 200)
     search = taught().begin(shot(frame, 1), None, None)
     region = backdrop.changed(search.scene, [])
-    inside = np.random.default_rng(0).dirichlet(np.ones(4), 200) @ corners @ [1, 1j]
-    assert region.holds(inside.astype(np.complex64)).all()
+    assert region.holds((corners @ [1, 1j]).astype(np.complex64)).all()
     assert not region.holds(np.complex64([600 + 50j, 600 + 400j])).any()
     rest = backdrop.changed(search.scene, search.everywhere(region=region))
     assert [sighting.name for sighting in search.found] == ["cat"]

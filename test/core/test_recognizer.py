@@ -8,7 +8,7 @@ import pytest
 from plain_scenes import disk
 from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, wall
 
-from ros_objrec.core import ObjrecError, Recognizer, Settings
+from ros_objrec.core import ObjrecError, Recognizer, Settings, simulation
 from ros_objrec.core.geometry.homography import outline, transform
 
 
@@ -92,6 +92,18 @@ def test_a_small_object_in_front_of_a_large_one(recognizer):
 @pytest.mark.parametrize("name", ["brick", "gravel", "cameraman", "rocket"])
 def test_other_things_are_not_found(recognizer, name):
     assert recognizer.detect(shot(wall(name=name))) == []
+
+
+@pytest.mark.parametrize(("fold", "count"), [(0.55, 1), (1.0, 2)], ids=["side", "neighbour"])
+def test_a_side_that_repeats_part_of_the_front_is_not_a_second_object(recognizer, fold, count):
+    front = colour("astronaut")
+    side = cv2.resize(colour("rocket"), front.shape[1::-1])
+    side[:170] = front[:170]
+    frame = wall()
+    for picture, left, width in ((front, 320, 220), (side, 320 - 220 * fold, 220 * fold)):
+        placed = np.array([[width, 0, left + width / 2], [0, 220, 240], [0, 0, 1]])
+        frame = simulation.paste(frame, picture, placed)
+    assert len(recognizer.detect(shot(frame))) == count
 
 
 def test_a_logo_on_another_product_is_not_the_object():

@@ -28,13 +28,12 @@ class Backdrop:
     def __init__(self, scene: Scene) -> None:
         self._octave = 2 if scene.pyramid.columns * scene.pyramid.rows < 1 << 20 else 3
         self._image = scene.pyramid[self._octave]
+        self._detail = _detail(self._image)
 
     def changed(self, scene: Scene, found: Sequence[Sighting]) -> Region | None:
         """The part of this later frame that needs a search, or None."""
         image = scene.pyramid[self._octave]
-        exposure = (cv2.mean(image)[0] + 1) / (cv2.mean(self._image)[0] + 1)
-        motion = _motion(cv2.convertScaleAbs(self._image, alpha=exposure), image)
-        size = image.shape[::-1]
+        motion, size = _motion(self._detail, _detail(image)), image.shape[::-1]
         expected = cv2.warpAffine(self._image, motion, size, borderMode=cv2.BORDER_REPLICATE)
         expected = expected.astype(np.float32)
         for sighting in found:
@@ -73,6 +72,11 @@ def _differing(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
     # Every pan brings a strip of the unknown, which matters once it is wide enough for an object.
     differing[:3] = differing[-3:] = differing[:, :3] = differing[:, -3:] = 0
     return differing
+
+
+def _detail(image: np.ndarray) -> np.ndarray:
+    """The image without its shading, which optical flow would mistake for motion."""
+    return cv2.addWeighted(image, 2, cv2.blur(image, (15, 15)), -2, 128)
 
 
 def _motion(before: np.ndarray, now: np.ndarray) -> np.ndarray:

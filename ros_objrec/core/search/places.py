@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ..geometry.homography import transform
 from ..verification.rivalry import preference
 from ..verification.scene import Scene
@@ -14,6 +16,8 @@ SHARED = 0.4  # of one sighting's support, lying on the other's
 DECISIVE = 0.2  # a smaller preference leaves the loser as an alternative
 PARTIAL = 0.4  # a lower score may be a fragment of the better sighting's surface
 OUTCLASSED = 0.6  # a rival with less than this share of the score needs no closer look
+IN_VIEW = 0.7  # the score of a face whose outline can be trusted
+TOUCHING, FOLDED = 0.15, 0.3  # face sizes: between corners that meet, and of change in shape
 
 
 def settle(scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
@@ -25,7 +29,12 @@ def settle(scene: Scene, sightings: Sequence[Sighting]) -> list[Sighting]:
             places.append([sighting])
         elif all(other.name != sighting.name for other in place):
             place.append(sighting)
-    return [_winner(scene, place) for place in places]
+    winners = [_winner(scene, place) for place in places]
+    return [
+        each
+        for each in winners
+        if each.alignment.score >= PARTIAL or not any(_is_side_of(box, each) for box in winners)
+    ]
 
 
 def lead(scene: Scene, first: Sighting, second: Sighting) -> float:
@@ -43,6 +52,23 @@ def _same_place(better: Sighting, other: Sighting) -> bool:
     # logo or a banner that the two have in common.
     taken = better.encloses(seen) if other.alignment.score < PARTIAL else better.covers(seen)
     return max(taken.mean(), other.covers(rest).mean()) > SHARED
+
+
+def _is_side_of(box: Sighting, part: Sighting) -> bool:
+    """Whether `part` folds away from an edge of `box`, like a side that repeats the logo.
+
+    A half-hidden copy that stands next to it would lie in its plane, and keep its shape there.
+    """
+    if box.alignment.score < IN_VIEW or box.model is not part.model:
+        return False
+    corners = box.model.shape.corners
+    unfolded = np.linalg.solve(box.alignment.ideal_from_face, part.alignment.ideal_from_face)
+    outline = transform(unfolded, corners)
+    touching = np.linalg.norm(outline[:, None] - corners, axis=2).min(axis=1) < TOUCHING
+    if np.count_nonzero(touching) != 2:
+        return False
+    spans = [np.linalg.norm(each[:, None] - each, axis=2) for each in (outline, corners)]
+    return bool(np.abs(spans[0] - spans[1]).max() > FOLDED)
 
 
 def _winner(scene: Scene, place: list[Sighting]) -> Sighting:
