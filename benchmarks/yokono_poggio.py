@@ -21,11 +21,11 @@ from ros_objrec.core.catalog import Catalog
 from ros_objrec.core.features_cache import summary_of
 from ros_objrec.core.geometry.homography import transform
 from ros_objrec.core.jets.features import extract
-from ros_objrec.core.jets.filters import WIDTHS, orientations
+from ros_objrec.core.jets.filters import WIDTHS, orientations, shading
 from ros_objrec.core.jets.index import Postings
 from ros_objrec.core.jets.virtual_views import view_features
 from ros_objrec.core.model import build_arrays, prefixed
-from ros_objrec.core.pyramid import Pyramid, to_grey
+from ros_objrec.core.pyramid import Layers, Pyramid, to_grey
 from ros_objrec.core.records import ObjectInfo
 from ros_objrec.core.search import Search, settle
 from ros_objrec.core.verification.scene import Scene
@@ -44,7 +44,8 @@ CHANGES = {
 
 
 def by_gradient(grey: np.ndarray, corners: np.ndarray, width: int) -> np.ndarray:
-    return orientations(Pyramid(grey), 0, corners, width)
+    layers = Layers(Pyramid(grey), {0: len(corners)})
+    return orientations(layers, corners, shading(layers, corners), width)
 
 
 def by_histogram(grey: np.ndarray, corners: np.ndarray) -> np.ndarray:

@@ -57,11 +57,11 @@ def render(
     frame = to_grey(simulation.paste(clutter, picture, frame_from_face))
     if rng.random() < 0.2:
         frame[:, : FRAME // 2] = clutter[::-1, : FRAME // 2, 1]
-    if rng.random() < 0.25:  # glare lifts and clips a part of the frame
+    if rng.random() < 0.4:  # glare lifts and clips a part of the frame
         spot = cv2.getGaussianKernel(2 * FRAME, size / 3)[:, 0]
         x, y = (FRAME / 2 + rng.uniform(-0.3, 0.3, 2) * size).astype(int)
         glow = np.outer(spot[y : y + FRAME], spot[x : x + FRAME]) / spot.max() ** 2
-        frame = cv2.add(frame, (rng.uniform(60, 220) * glow).astype(np.uint8))
+        frame = cv2.add(frame, (rng.uniform(30, 220) * glow).astype(np.uint8))
     gain = rng.uniform(0.1, 0.3) if rng.random() < 0.2 else rng.uniform(0.5, 1.3)
     blur = rng.uniform(4, 16) * size / 250 if rng.random() < 0.4 else rng.uniform(0, 2)
     return simulation.degrade(frame, rng, gain, 2 ** rng.uniform(-0.7, 0.7), blur), frame_from_face
@@ -92,7 +92,8 @@ def matching_pairs(
     best = (error + rng.uniform(0, 0.3, error.shape)).argmin(axis=1)
     rows = np.flatnonzero(error[np.arange(len(best)), best] < 1)
     rows = rng.permutation(rows)[:70]  # easy frames must not outweigh hard ones
-    return np.stack([seen.samples[rows], model.samples[known[rows, best[rows]]]], axis=1)
+    partners = model.samples[known[rows, best[rows]]]
+    return np.stack([seen.samples[rows], partners], axis=1).astype(np.float16)
 
 
 def gather(paths: list[Path], frames: int, rng: np.random.Generator) -> np.ndarray:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -65,3 +68,19 @@ class Pyramid:
             return resample(self[octave], points)
         # Long rows are a third faster, and any order of the same list will do.
         return resample(self[octave], points.reshape(each, count, 2)).reshape(count, each)
+
+
+class Layers(NamedTuple):
+    """A pyramid as a list of corners sees it: they come in runs, each found for one octave."""
+
+    pyramid: Pyramid
+    runs: Mapping[int, int]  # the number of corners by octave, in their order
+
+    def sample(self, coarser: int, points: np.ndarray) -> np.ndarray:
+        """Float32 values (N, S) at points (N, S, 2), so many octaves above each corner's own."""
+        values, start = np.empty(points.shape[:2], np.float32), 0
+        for octave, count in self.runs.items():
+            run = slice(start, start := start + count)
+            if count:
+                values[run] = self.pyramid.sample(octave + coarser, points[run])
+        return values

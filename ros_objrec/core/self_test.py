@@ -72,7 +72,7 @@ def look_alikes(
         return ()
     frame, truth = _staged(view, 170, 0, 0)
     scene, scores = Scene.of(frame), dict[str, float]()
-    for each in Search(known, scene).everywhere():
+    for each in Search(known, scene).everywhere(thorough=False):
         if each.name != name and each.alignment.score > ALIKE:
             score = min(each.alignment.score, 0.95)
             if score > 0.7 and preference(scene, (template, truth), each.placed) is None:

@@ -18,7 +18,7 @@ from .recognizer import Recognizer
 from .records import Detection, Pose
 from .search import Search, Sighting, settle
 from .search.lookout import Lookout
-from .verification.descent import Guess, Past
+from .verification.guess import Guess, Past
 from .verification.scene import Scene
 
 RETRIES = 3  # frames for which a lost instance is still looked for where it should be

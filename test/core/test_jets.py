@@ -13,18 +13,22 @@ from ros_objrec.core.jets.descriptor import describe
 from ros_objrec.core.jets.features import MOST, extract, frame_budgets
 from ros_objrec.core.jets.index import Index, Postings
 from ros_objrec.core.jets.virtual_views import view_features
-from ros_objrec.core.pyramid import Pyramid, to_grey
+from ros_objrec.core.pyramid import Layers, Pyramid, to_grey
 from ros_objrec.core.simulation import shape_of
 from ros_objrec.core.view import View
 
 GREY = cv2.GaussianBlur(to_grey(colour("astronaut")), (0, 0), 0.8)
 
 
+def layers(grey, corners):
+    return Layers(Pyramid(grey), {0: len(corners)})
+
+
 @pytest.mark.parametrize("width", filters.WIDTHS)
 @pytest.mark.parametrize("order", filters.ORDERS)
 def test_jets_are_gaussian_derivatives(width, order):
     corners = (np.random.default_rng(0).integers(40, 280, (400, 2)) @ [1, 1j]).astype(np.complex64)
-    samples = filters.steered_samples(Pyramid(GREY), 0, corners, np.ones_like(corners))
+    samples = filters.steered_samples(layers(GREY, corners), corners, np.ones_like(corners))
     jets = (samples @ filters.jet_from_samples()).reshape(-1, 5, 3, 3, 4)
     for direction, orders in ((0, (0, order)), (2, (order, 0))):
         exact = ndimage.gaussian_filter(GREY.astype(float), width, orders, truncate=6)
@@ -45,13 +49,12 @@ def test_orientations_and_descriptors_turn_with_the_image(degrees):
     matrix = cv2.getRotationMatrix2D(tuple(centre), -degrees, 1)
     moved = ((points - complex(*centre)) * turn + complex(*centre)).astype(np.complex64)
     views = (
-        (Pyramid(GREY), points),
-        (Pyramid(cv2.warpAffine(GREY, matrix, GREY.shape[::-1])), moved),
+        (layers(GREY, points), points),
+        (layers(cv2.warpAffine(GREY, matrix, GREY.shape[::-1]), moved), moved),
     )
-    headings = [filters.orientations(pyramid, 0, at) for pyramid, at in views]
+    headings = [filters.orientations(*view) for view in views]
     before, after = (
-        describe(filters.steered_samples(pyramid, 0, at, heading))
-        for (pyramid, at), heading in zip(views, headings)
+        describe(filters.steered_samples(*view, heading)) for view, heading in zip(views, headings)
     )
     assert np.mean(np.abs(np.angle(headings[1] / headings[0] / turn)) < np.radians(15)) > 0.9
     assert np.median((before * after).sum(axis=1)) > 0.97
@@ -102,6 +105,20 @@ def test_the_index_finds_what_was_added_and_not_what_was_removed(postings):
     assert own_share(without, postings[1], 1) == 0
     assert own_share(index, postings[1], 1) > 0.95
     assert Index().changed({0: postings[0]}, ()).changed({}, [0]).segments == ()
+
+
+@pytest.mark.parametrize("slope", [0.3, -0.25j, 0.2 + 0.2j])
+def test_a_slope_of_light_barely_changes_a_faint_corner(slope):
+    faint = cv2.resize(GREY, (320, 320)) * 0.15 + 110
+    y, x = np.indices(faint.shape) - 160
+    lit = faint + (np.conj(slope) * (x + 1j * y)).real
+    corners = (np.random.default_rng(0).uniform(80, 240, (200, 2)) @ [1, 1j]).astype(np.complex64)
+    descriptors = []
+    for seen in (layers(np.round(image).astype(np.uint8), corners) for image in (faint, lit)):
+        slopes = filters.shading(seen, corners)
+        headings = filters.orientations(seen, corners, slopes)
+        descriptors.append(describe(filters.steered_samples(seen, corners, headings, slopes)))
+    assert np.median((descriptors[0] * descriptors[1]).sum(axis=1)) > 0.85
 
 
 def test_bits_are_counted_alike_without_numpy_2():

@@ -27,7 +27,7 @@ def describe(samples: np.ndarray, constants: Mapping[str, np.ndarray] | None = N
     the output, and the normalisation removes it.
     """
     constants = constants or learned()
-    responses = samples.astype(np.float32) @ constants["filters"]
+    responses = np.asarray(samples, np.float32) @ constants["filters"]
     values = np.abs(responses, out=responses) @ constants["mixing"]
     values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None] + 1e-9
     return values

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..pyramid import Pyramid
+from ..pyramid import Layers, Pyramid
 from .corners import find_corners
-from .filters import PATTERNS, orientations, steered_samples
+from .filters import PATTERNS, orientations, shading, steered_samples
 
 # Corners of a 640x480 frame, by octave, and what each further such area adds. A larger frame hides
 # small objects among more corners; the objects of coarse octaves are never rare in it.
@@ -24,7 +24,7 @@ class Features(NamedTuple):
 
     points: np.ndarray  # pixels of the full image
     axes: np.ndarray  # the feature's orientation, with the length of its octave's pixel
-    samples: np.ndarray  # uint8 (N, samples)
+    samples: np.ndarray  # float32 (N, samples)
 
     def split(self, count: int) -> list[Features]:
         return [Features(*part) for part in zip(*(np.array_split(each, count) for each in self))]
@@ -45,7 +45,7 @@ class Region(NamedTuple):
 _NONE = Features(
     np.empty(0, np.complex64),
     np.empty(0, np.complex64),
-    np.empty((0, sum(map(len, PATTERNS))), np.uint8),
+    np.empty((0, sum(map(len, PATTERNS))), np.float32),
 )
 
 
@@ -60,7 +60,7 @@ def extract(
     `mask` gives an octave's allowed pixels, over which the budget is spread. `region` only drops
     features, so those that it holds are the same as without it.
     """
-    parts = [_NONE]
+    found = {}
     for octave, count in budgets.items():
         even = mask is None and octave > 0
         # Corners of the next octave repeat better than the octave's own, for a quarter of the work.
@@ -69,11 +69,16 @@ def extract(
         )
         if region is not None:
             corners = corners[region.holds(corners * np.float32(2.0**octave))]
-        if len(corners):
-            headings, pixel = orientations(pyramid, octave, corners), np.float32(2.0**octave)
-            samples = steered_samples(pyramid, octave, corners, headings)
-            parts.append(Features(corners * pixel, headings * pixel, samples))
-    return Features(*(np.concatenate(column) for column in zip(*parts)))
+        found[octave] = corners
+    runs = {octave: len(corners) for octave, corners in found.items()}
+    if not any(runs.values()):
+        return _NONE
+    layers, corners = Layers(pyramid, runs), np.concatenate(list(found.values()))
+    slopes = shading(layers, corners)
+    headings = orientations(layers, corners, slopes)
+    pixels = np.repeat(np.array([2.0**octave for octave in runs], np.float32), list(runs.values()))
+    samples = steered_samples(layers, corners, headings, slopes)
+    return Features(corners * pixels, headings * pixels, samples)
 
 
 def frame_budgets(pyramid: Pyramid, effort: float = 1.0) -> dict[int, int]:

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from functools import cache
 
-import cv2
 import numpy as np
 
-from ..pyramid import Pyramid
+from ..pyramid import Layers
 
 WIDTHS = (1, 2, 4)
 ORDERS = (1, 2, 3)
 DIRECTIONS = np.exp(1j * np.pi * np.arange(4) / 4)
 SITES = np.array([0, 5, 5j, -5, -5j])
+# A slope of brightness that is so many octaves coarser than a corner is, to this share, the light.
+SHADING_OCTAVES, SHADING_SHARE = 4, 0.8
 SAMPLE_BLUR = 0.75  # the Gaussian width of an interpolated pyramid sample, in its octave's pixels
 
 
@@ -72,35 +73,55 @@ def _placer(pattern: np.ndarray, width: int) -> np.ndarray:
     return rows.astype(np.complex64).view(np.float32)
 
 
+def _slopes(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The (samples, 2) matrix that turns values at these points into their slope in x and y."""
+    return np.stack([weights.real, weights.imag], 1).astype(np.float32) / float(
+        points.real @ weights.real
+    )
+
+
 _GRID = np.array([x + 1j * y for x in range(-2, 3) for y in range(-2, 3) if abs(x * y) < 4])
 _GRADIENT = _GRID * _gaussian(_GRID, (1 - SAMPLE_BLUR**2) ** 0.5)
-_SLOPES = np.stack([_GRADIENT.real, _GRADIENT.imag], axis=1).astype(np.float32)
+_CROSS = 1.25 * np.array([1, 1j, -1, -1j])
+_SLOPES = _slopes(_GRID, _GRADIENT)
+_CROSS_SLOPES = SHADING_SHARE * _slopes(_CROSS * 2**SHADING_OCTAVES, _CROSS)
+_CROSS_PLACER = _placer(_CROSS * 2**SHADING_OCTAVES, 2**SHADING_OCTAVES)
+_RAMPS = np.stack([np.concatenate(PATTERNS).real, np.concatenate(PATTERNS).imag]).astype(np.float32)
 _GRID_PLACERS = {width: _placer(_GRID * width, width) for width in WIDTHS}
 _PLACERS = [_placer(pattern, width) for pattern, width in zip(PATTERNS, WIDTHS)]
 
 
-def _frames(corners: np.ndarray, headings: np.ndarray | complex) -> np.ndarray:
+def _placed(corners: np.ndarray, headings: np.ndarray | complex, placer: np.ndarray) -> np.ndarray:
     frames = np.empty((len(corners), 2), np.complex64)
     frames[:, 0], frames[:, 1] = corners, headings
-    return frames.view(np.float32)
+    return (frames.view(np.float32) @ placer).reshape(len(corners), -1, 2)
 
 
-def orientations(pyramid: Pyramid, octave: int, corners: np.ndarray, width: int = 4) -> np.ndarray:
-    """The direction of the Gaussian gradient at each corner, as a unit complex number."""
-    points = (_frames(corners, 1) @ _GRID_PLACERS[width]).reshape(len(corners), -1, 2)
-    values = pyramid.sample(octave + WIDTHS.index(width), points).astype(np.float32)
-    gradient = (values @ _SLOPES).view(np.complex64)[:, 0] + np.float32(1e-3)
+def shading(layers: Layers, corners: np.ndarray) -> np.ndarray:
+    """The slope of the light around each corner, in grey levels a pixel, as x + iy.
+
+    Glare and uneven light are mostly such a slope, and on a faint object it outweighs the print.
+    """
+    values = layers.sample(SHADING_OCTAVES, _placed(corners, 1, _CROSS_PLACER))
+    return (values @ _CROSS_SLOPES).view(np.complex64)[:, 0]
+
+
+def orientations(
+    layers: Layers, corners: np.ndarray, slopes: np.ndarray | int = 0, width: int = 4
+) -> np.ndarray:
+    """The direction of each corner's Gaussian gradient, less `slopes`, as a unit complex number."""
+    values = layers.sample(WIDTHS.index(width), _placed(corners, 1, _GRID_PLACERS[width]))
+    gradient = (values @ _SLOPES).view(np.complex64)[:, 0] - slopes * width + np.float32(1e-4)
     return gradient / np.abs(gradient)
 
 
 def steered_samples(
-    pyramid: Pyramid, octave: int, corners: np.ndarray, headings: np.ndarray
+    layers: Layers, corners: np.ndarray, headings: np.ndarray, slopes: np.ndarray | int = 0
 ) -> np.ndarray:
-    """The (N, samples) grey values from which `jet_from_samples` makes jets."""
-    frames = _frames(corners, headings)
-    return cv2.hconcat(
-        [
-            pyramid.sample(octave + step, (frames @ placer).reshape(len(frames), -1, 2))
-            for step, placer in enumerate(_PLACERS)
-        ]
-    )
+    """The (N, samples) grey values, less `slopes`, from which `jet_from_samples` makes jets."""
+    samples = (-slopes * headings.conj()).view(np.float32).reshape(-1, 2) @ _RAMPS
+    start = 0
+    for step, placer in enumerate(_PLACERS):
+        values = layers.sample(step, _placed(corners, headings, placer))
+        samples[:, start : (start := start + values.shape[1])] += values
+    return samples

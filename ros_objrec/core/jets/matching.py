@@ -13,6 +13,7 @@ from ..geometry.camera import Camera
 from ..pyramid import Pyramid
 from .descriptor import describe
 from .features import Features, Region, extract, frame_budgets
+from .filters import SHADING_OCTAVES
 from .index import Index, Neighbours
 
 # The odds of a match that is just as good as chance, and their growth with its lead over that.
@@ -67,7 +68,7 @@ def match(
     if threads == 1:
         parts = [searched(found(budgets))]
     else:
-        pyramid[max(budgets) + 2]  # built once, before the threads need it
+        pyramid[max(budgets) + SHADING_OCTAVES]  # built once, before the threads need it
         finest, *others = budgets.items()
         share = _workers(threads - 1).submit
         coarse = share(lambda: searched(found(dict(others))))

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..pyramid import Pyramid, to_grey
+from ..pyramid import Layers, Pyramid, to_grey
 from ..view import View
 from .features import Features, extract
-from .filters import orientations
+from .filters import orientations, shading
 
 # Each row is a size (the square root of the area, in pixels), a foreshortening, and in how many
 # directions it is applied. With the views' octaves, sizes are √2 apart. Steep views are seldom
@@ -109,17 +110,15 @@ def _on_face(features: Features, face_from_image: np.ndarray, kept: np.ndarray) 
 
 def stable(pyramid: Pyramid, features: Features) -> np.ndarray:
     """The paper's selection: whose orientation survives rotating and rescaling the image?"""
-    octaves = np.round(np.log2(np.abs(features.axes))).astype(int)
-    groups = [(octave, np.flatnonzero(octaves == octave)) for octave in set(octaves.tolist())]
-    votes = np.zeros(len(octaves))
-    for angle, scale in STABILITY_TRIALS:
+    pixels = 2 ** np.round(np.log2(np.abs(features.axes)))
+    runs = Counter(np.log2(pixels / 2).round().astype(int).tolist())
+    votes = np.zeros(len(pixels))
+    for angle, scale in STABILITY_TRIALS if runs else ():
         # The widest gradient sees nothing that the half-size image lacks.
         turn = complex(scale * np.exp(1j * angle))
         image, mapping = _turned(pyramid[1], turn, (2, 2), int(pyramid[1][0, 0]))
-        copy, moved = Pyramid(image), features.points * turn + 2 * complex(*mapping[:2, 2])
-        headings = np.empty_like(features.axes)
-        for octave, rows in groups:
-            headings[rows] = orientations(copy, octave - 1, moved[rows] / np.float32(2**octave))
-        change = headings / (features.axes * turn)
+        moved = (features.points * turn + 2 * complex(*mapping[:2, 2])) / pixels
+        copy = Layers(Pyramid(image), runs)
+        change = orientations(copy, moved, shading(copy, moved)) / (features.axes * turn)
         votes += change.real > STABLE_COSINE * np.abs(change)
     return votes > len(STABILITY_TRIALS) / 2

@@ -12,7 +12,8 @@ from ..jets.features import Region
 from ..jets.matching import Look, Matches, match
 from ..jets.voting import Ballot, Candidate
 from ..model import Model
-from ..verification.descent import Guess, verify
+from ..verification.descent import verify
+from ..verification.guess import Guess
 from ..verification.scene import Scene
 from ..verification.symmetry import best_repeat
 from ..verification.verdict import Confirmation, Rejection
@@ -53,7 +54,9 @@ class Search:
         self.found.append(result)
         return result
 
-    def everywhere(self, threads: int = 1, region: Region | None = None) -> list[Sighting]:
+    def everywhere(
+        self, threads: int = 1, region: Region | None = None, thorough: bool = True
+    ) -> list[Sighting]:
         """Look for what has not been found yet; for textured objects, in `region` alone.
 
         Objects outside `names` take part too, or a look-alike would pass for a chosen one.
@@ -63,12 +66,12 @@ class Search:
         self._by_points(Look(region=region), threads)
         if _places(self.found[tracked:]) >= CROWD:
             self._by_points(CROWD_LOOK._replace(region=region), threads)
-        elif not self.found and self.catalog.index.has_depth:
-            self._by_points(DEEP_LOOK._replace(region=region), threads)
         if any(self.names is None or model.info.name in self.names for model in plain):
             models = [model.lines for model in plain if model.lines]
             found = lines.search(scene.image, scene.pyramid[0], models, scene.camera)
             self.found += [Sighting(plain[number], aligned) for number, aligned in found]
+        if thorough and not self.found and self.catalog.index.has_depth:
+            self._by_points(DEEP_LOOK._replace(region=region), threads)
         return self.found
 
     def _verify(self, model: Model, guess: Guess) -> Sighting | Rejection:

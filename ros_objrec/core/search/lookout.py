@@ -19,13 +19,14 @@ class Lookout:
         self._backdrop: Backdrop | None = None
         self._wanted: tuple[Catalog, Collection[str] | None] | None = None
         self._age = self._waited = 0  # frames since the last full search, and since any
+        self._hurried = SEARCH_EVERY  # and since a thorough one
 
     def watch(self, search: Search, troubled_for: int, threads: int) -> None:
         """Search this frame as far as it needs, after the tracks have been followed.
 
         `troubled_for` counts the frames since a track last held, if one is in doubt.
         """
-        self._age, self._waited = self._age + 1, self._waited + 1
+        self._age, self._waited, self._hurried = self._age + 1, self._waited + 1, self._hurried + 1
         wanted = (search.catalog, None if search.names is None else set(search.names))
         if troubled_for == 1 or wanted != self._wanted:
             self._backdrop = None
@@ -37,10 +38,11 @@ class Lookout:
             region = self._backdrop.changed(search.scene, search.found)
             if region is None:
                 return
-        if region is not None and region.mask.mean() < MOSTLY:
-            search.everywhere(threads, region)
-        else:
-            search.everywhere(threads)
-            self._backdrop, self._age = Backdrop(search.scene), 0
+        if region is None or region.mask.mean() > MOSTLY:
+            region, self._backdrop, self._age = None, Backdrop(search.scene), 0
+        # A large library's second look takes several frames' time, so not every frame gets it.
+        thorough = self._hurried >= SEARCH_EVERY
+        self._hurried = 0 if thorough else self._hurried
+        search.everywhere(threads, region, thorough)
         if len(search.found) > known:  # the time may have run out before all were found
             self._backdrop = None
