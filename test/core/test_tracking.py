@@ -9,6 +9,7 @@ from plain_scenes import disk, flange
 from staging import CAMERA, MATRIX, colour, labelled, miss, put, shot, taught, wall
 
 from ros_objrec.core import Camera, ObjrecError, Tracker
+from ros_objrec.core.jets import index
 
 CAT, COFFEE = colour("cat"), colour("coffee")
 
@@ -162,3 +163,27 @@ def test_plain_objects_are_tracked_with_a_steady_orientation(picture, symmetric)
         turns.append(found.pose.matrix[:3, :3])
     for before, after in pairwise(turns):
         assert np.trace(before.T @ after) > 1 + 2 * np.cos(np.radians(6))
+
+
+@pytest.fixture
+def only_the_second_look_finds(monkeypatch):
+    """A small library in the state of a large one that a hard view has defeated."""
+    usual = index.TIERS[0].usual
+    tier = index.TIERS[0]._replace(usual=usual._replace(chance=2.0), deep=usual)
+    monkeypatch.setattr(index, "TIERS", (tier, *index.TIERS[1:]))
+
+
+@pytest.mark.usefixtures("only_the_second_look_finds")
+def test_a_frame_without_a_find_gets_a_second_look(recognizer):
+    frame = shot(put(wall(), CAT)[0])
+    assert [found.name for found in recognizer.detect(frame)] == ["cat"]
+    assert recognizer.begin(frame, None, None).everywhere(thorough=False) == []
+
+
+@pytest.mark.usefixtures("only_the_second_look_finds")
+@pytest.mark.parametrize("wait", range(1, 7))
+def test_the_second_look_reaches_a_still_newcomer_within_five_frames(recognizer, wait):
+    stream = Stream(recognizer)
+    for _ in range(wait):
+        assert stream.show() == []
+    assert [stream.ids((CAT,)) for _ in range(5)][-1] == [("cat", 1)]
