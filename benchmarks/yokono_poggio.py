@@ -20,7 +20,7 @@ from ros_objrec.core import Recognizer, simulation
 from ros_objrec.core.catalog import Catalog
 from ros_objrec.core.features_cache import summary_of
 from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.jets.features import extract
+from ros_objrec.core.jets.features import Extractor
 from ros_objrec.core.jets.filters import WIDTHS, orientations, shading
 from ros_objrec.core.jets.index import Postings
 from ros_objrec.core.jets.virtual_views import view_features
@@ -66,7 +66,7 @@ def orientation_table(pictures: Iterable[np.ndarray]) -> None:
     rng, points = np.random.default_rng(0), 0
     for picture in pictures:
         grey = to_grey(picture)
-        corners = extract(Pyramid(grey), {0: 100}).points
+        corners = Extractor(Pyramid(grey)).up_to({0: 100}).points
         points, margin = points + len(corners), max(grey.shape) * 3 // 5
         grey, corners = np.pad(grey, margin, "edge"), corners + np.complex64(margin * (1 + 1j))
         centre = complex(*grey.shape[::-1]) / 2

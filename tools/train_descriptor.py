@@ -79,7 +79,7 @@ def matching_pairs(
         x, y, w = frame_from_face @ [places.real, places.imag, np.ones(len(places))]
         return (x + 1j * y) / w
 
-    seen = features.extract(Pyramid(frame), {0: 260, 1: 70, 2: 25})
+    seen = features.Extractor(Pyramid(frame)).up_to({0: 260, 1: 70, 2: 25})
     expected = mapped(model.places)
     tree = cKDTree(np.c_[expected.real, expected.imag])
     distance, known = tree.query(np.c_[seen.points.real, seen.points.imag], 40)

@@ -77,8 +77,8 @@ class Layers(NamedTuple):
     runs: Mapping[int, int]  # the number of corners by octave, in their order
 
     def sample(self, coarser: int, points: np.ndarray) -> np.ndarray:
-        """Float32 values (N, S) at points (N, S, 2), so many octaves above each corner's own."""
-        values, start = np.empty(points.shape[:2], np.float32), 0
+        """Grey values (N, S) at points (N, S, 2), so many octaves above each corner's own."""
+        values, start = np.empty(points.shape[:2], np.uint8), 0
         for octave, count in self.runs.items():
             run = slice(start, start := start + count)
             if count:

@@ -8,10 +8,11 @@ from staging import colour
 
 from ros_objrec.core.jets import filters, signatures
 from ros_objrec.core.jets import index as indexing
-from ros_objrec.core.jets.corners import find_corners
+from ros_objrec.core.jets.corners import Corners
 from ros_objrec.core.jets.descriptor import describe
-from ros_objrec.core.jets.features import MOST, extract, frame_budgets
+from ros_objrec.core.jets.features import MOST, Extractor, frame_budgets
 from ros_objrec.core.jets.index import Index, Postings
+from ros_objrec.core.jets.sparse import flat_nonzero
 from ros_objrec.core.jets.virtual_views import view_features
 from ros_objrec.core.pyramid import Layers, Pyramid, to_grey
 from ros_objrec.core.simulation import shape_of
@@ -42,7 +43,7 @@ def test_jets_are_gaussian_derivatives(width, order):
 
 @pytest.mark.parametrize("degrees", [17, 90, 203])
 def test_orientations_and_descriptors_turn_with_the_image(degrees):
-    features = extract(Pyramid(GREY), {0: 300})
+    features = Extractor(Pyramid(GREY)).up_to({0: 300})
     centre = np.array(GREY.shape[::-1]) / 2
     points = features.points[np.abs(features.points - complex(*centre)) < centre.min() - 30]
     turn = np.exp(1j * np.radians(degrees))
@@ -61,7 +62,7 @@ def test_orientations_and_descriptors_turn_with_the_image(degrees):
 
 
 def test_descriptors_ignore_brightness_and_contrast():
-    samples = extract(Pyramid(GREY), {0: 200}).samples
+    samples = Extractor(Pyramid(GREY)).up_to({0: 200}).samples
     np.testing.assert_allclose(describe(samples * 0.3 + 20), describe(samples), atol=5e-3)
 
 
@@ -69,18 +70,41 @@ def test_corners_are_found_between_pixels():
     y, x = np.indices((40, 40))
     for shift in (0.0, 0.3, 0.5):
         blob = 200 * np.exp(-((x - 20 - shift) ** 2 + (y - 18) ** 2) / 2.5)
-        assert abs(find_corners(blob.astype(np.uint8), 1)[0] - (20 + shift + 18j)) < 0.3
+        assert abs(Corners(blob.astype(np.uint8)).up_to(1)[0] - (20 + shift + 18j)) < 0.3
 
 
 def test_the_corners_of_the_largest_frames_can_be_sampled():
     pyramid = Pyramid(np.random.default_rng(0).integers(0, 256, (2100, 2700), np.uint8))
     finest = {0: frame_budgets(pyramid, effort=100)[0]}
-    assert len(extract(pyramid, finest).points) == MOST
+    assert len(Extractor(pyramid).up_to(finest).points) == MOST
+
+
+@pytest.mark.parametrize("size", [(960, 540), (701, 333), (9000, 15)])
+def test_corners_do_not_depend_on_the_bands(monkeypatch, size):
+    image = cv2.resize(GREY, size)
+    banded = Corners(image).up_to(500)
+    monkeypatch.setattr("ros_objrec.core.jets.corners.BAND", image.size)
+    np.testing.assert_allclose(banded, Corners(image).up_to(500), atol=0.01)
+
+
+def test_corners_are_handed_out_once_and_the_best_first():
+    corners = Corners(GREY)
+    lots = [corners.up_to(total) for total in (100, 100, 300, 10**6, 10**7)]
+    assert [len(lot) for lot in (*lots[:3], lots[4])] == [100, 0, 200, 0]
+    for count, total in ((3, 300), (5, 10**6)):
+        assert set(np.concatenate(lots[:count])) == set(Corners(GREY).up_to(total))
+
+
+@pytest.mark.parametrize("shape", [(7, 3), (300, 401), (301, 401), (3, 500, 64)])
+@pytest.mark.parametrize("share", [0, 0.03, 1])
+def test_sparse_masks_are_read_as_numpy_reads_them(shape, share):
+    mask = np.random.default_rng(0).random(shape) < share
+    np.testing.assert_array_equal(flat_nonzero(mask), np.flatnonzero(mask))
 
 
 def test_a_dim_half_keeps_its_corners():
     image = np.hstack([GREY, GREY // 6])
-    assert (extract(Pyramid(image), {0: 600}).points.real > GREY.shape[1]).mean() > 0.15
+    assert (Extractor(Pyramid(image)).up_to({0: 600}).points.real > GREY.shape[1]).mean() > 0.15
 
 
 @pytest.fixture(scope="module")

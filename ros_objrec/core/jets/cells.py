@@ -13,6 +13,7 @@ import numpy as np
 
 from .descriptor import encode, learned
 from .signatures import project
+from .sparse import flat_nonzero
 
 SHAPES = ((64, 16), (128, 64), (256, 256))  # the coarse and the fine centres of each codebook
 HOME_BEAM = 3  # coarse centres that are tried for a stored feature
@@ -47,7 +48,7 @@ class Codebook:
         """The cells within `reach` of each descriptor's nearest, and by what share of it."""
         firsts, nearness = self._nearness(descriptors, beam)
         best, span = nearness.max(axis=0).max(axis=1), round(reach * UNIT)
-        at = np.flatnonzero(nearness > (best - span)[:, None])
+        at = flat_nonzero(nearness > (best - span)[:, None])
         rows = at // self.split
         queries = np.tile(np.arange(len(best)), beam).take(rows)
         cells = (firsts.take(rows) - rows) * self.split + at

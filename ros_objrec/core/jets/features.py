@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..pyramid import Layers, Pyramid
-from .corners import find_corners
+from .corners import Corners
 from .filters import PATTERNS, orientations, shading, steered_samples
 
 # Corners of a 640x480 frame, by octave, and what each further such area adds. A larger frame hides
@@ -49,36 +49,45 @@ _NONE = Features(
 )
 
 
-def extract(
-    pyramid: Pyramid,
-    budgets: Mapping[int, int],
-    mask: Callable[[int], np.ndarray] | None = None,
-    region: Region | None = None,
-) -> Features:
-    """Up to `budgets[octave]` features of each octave.
+class Extractor:
+    """Hands out the features of a pyramid, each once.
 
-    `mask` gives an octave's allowed pixels, over which the budget is spread. `region` only drops
+    `mask` gives an octave's allowed pixels, over which a budget is spread. `region` only drops
     features, so those that it holds are the same as without it.
     """
-    found = {}
-    for octave, count in budgets.items():
-        even = mask is None and octave > 0
-        # Corners of the next octave repeat better than the octave's own, for a quarter of the work.
-        corners = 2 * find_corners(
-            pyramid[octave + 1], count, even, mask(octave + 1) if mask else None
-        )
-        if region is not None:
-            corners = corners[region.holds(corners * np.float32(2.0**octave))]
-        found[octave] = corners
-    runs = {octave: len(corners) for octave, corners in found.items()}
-    if not any(runs.values()):
-        return _NONE
-    layers, corners = Layers(pyramid, runs), np.concatenate(list(found.values()))
-    slopes = shading(layers, corners)
-    headings = orientations(layers, corners, slopes)
-    pixels = np.repeat(np.array([2.0**octave for octave in runs], np.float32), list(runs.values()))
-    samples = steered_samples(layers, corners, headings, slopes)
-    return Features(corners * pixels, headings * pixels, samples)
+
+    def __init__(
+        self,
+        pyramid: Pyramid,
+        mask: Callable[[int], np.ndarray] | None = None,
+        region: Region | None = None,
+    ) -> None:
+        self._pyramid, self._mask, self._region = pyramid, mask, region
+        self._corners: dict[int, Corners] = {}
+
+    def up_to(self, budgets: Mapping[int, int]) -> Features:
+        """What is still to be had of the best `budgets[octave]` features of each octave."""
+        found = {octave: self._points(octave, count) for octave, count in budgets.items()}
+        runs = {octave: len(corners) for octave, corners in found.items()}
+        if not any(runs.values()):
+            return _NONE
+        layers, corners = Layers(self._pyramid, runs), np.concatenate(list(found.values()))
+        slopes = shading(layers, corners)
+        headings = orientations(layers, corners, slopes)
+        pixels = np.array([2.0**octave for octave in runs], np.float32).repeat(list(runs.values()))
+        samples = steered_samples(layers, corners, headings, slopes)
+        return Features(corners * pixels, headings * pixels, samples)
+
+    def _points(self, octave: int, count: int) -> np.ndarray:
+        if octave not in self._corners:
+            # The next octave's corners repeat better than its own, for a quarter of the work.
+            mask = self._mask(octave + 1) if self._mask else None
+            even = mask is None and octave > 0
+            self._corners[octave] = Corners(self._pyramid[octave + 1], even, mask)
+        corners = 2 * self._corners[octave].up_to(count)
+        if self._region is None:
+            return corners
+        return corners[self._region.holds(corners * np.float32(2.0**octave))]
 
 
 def frame_budgets(pyramid: Pyramid, effort: float = 1.0) -> dict[int, int]:

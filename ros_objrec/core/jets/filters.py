@@ -119,9 +119,7 @@ def steered_samples(
     layers: Layers, corners: np.ndarray, headings: np.ndarray, slopes: np.ndarray | int = 0
 ) -> np.ndarray:
     """The (N, samples) grey values, less `slopes`, from which `jet_from_samples` makes jets."""
-    samples = (-slopes * headings.conj()).view(np.float32).reshape(-1, 2) @ _RAMPS
-    start = 0
-    for step, placer in enumerate(_PLACERS):
-        values = layers.sample(step, _placed(corners, headings, placer))
-        samples[:, start : (start := start + values.shape[1])] += values
+    rings = [layers.sample(k, _placed(corners, headings, each)) for k, each in enumerate(_PLACERS)]
+    samples = np.hstack(rings).astype(np.float32)
+    samples -= (slopes * headings.conj()).view(np.float32).reshape(-1, 2) @ _RAMPS
     return samples

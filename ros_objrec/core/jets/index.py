@@ -15,6 +15,7 @@ import numpy as np
 from .cells import SHAPES, Probes, codebook
 from .descriptor import CODE_SCALE, LENGTH, describe, encode
 from .signatures import count_bits, project, signatures
+from .sparse import flat_nonzero
 from .virtual_views import ViewFeatures
 
 BLOCK = 32  # signatures that are read together
@@ -137,7 +138,7 @@ class _Segment:
             differences = self._signatures.take(blocks[part], axis=0)
             differences ^= own[part]
             np.less_equal(count_bits(differences), probing.bits, out=close[part])
-        hits = np.flatnonzero(close)
+        hits = flat_nonzero(close)
         read = hits // BLOCK
         probe = probe.take(read)
         features = (blocks.take(read) - read) * BLOCK + hits - self._gaps.take(cells).take(probe)

@@ -12,7 +12,7 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..pyramid import Pyramid
 from .descriptor import describe
-from .features import Features, Region, extract, frame_budgets
+from .features import Extractor, Features, Region, frame_budgets
 from .filters import SHADING_OCTAVES
 from .index import Index, Neighbours
 
@@ -34,49 +34,52 @@ class Matches(NamedTuple):
     weights: np.ndarray
 
 
-class Look(NamedTuple):
-    """How hard a frame is searched."""
-
-    effort: float = 1.0  # times the usual number of corners
-    deep: bool = False  # in the index
-    region: Region | None = None  # if not the whole frame
-
-
-USUAL = Look()
-
-
 @cache
 def _workers(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "objrec_search")
 
 
-def match(
-    index: Index, pyramid: Pyramid, camera: Camera | None, threads: int = 1, look: Look = USUAL
-) -> Matches | None:
-    """None if the frame has no corners or the index no features."""
-    if not index.segments:
-        return None
-    budgets = frame_budgets(pyramid, look.effort)
+class Matcher:
+    """The matches of one frame, or of a region of it. A further look builds on the earlier."""
 
-    def found(octaves: dict[int, int]) -> Features:
-        return extract(pyramid, octaves, region=look.region)
+    def __init__(
+        self,
+        index: Index,
+        pyramid: Pyramid,
+        camera: Camera | None,
+        threads: int = 1,
+        region: Region | None = None,
+    ) -> None:
+        self._index, self._pyramid, self._camera, self._threads = index, pyramid, camera, threads
+        self._extractor = Extractor(pyramid, region=region)
+        self._parts: list[tuple[Features, Neighbours]] = []
 
-    def searched(features: Features) -> tuple[Features, Neighbours | None]:
-        some = len(features.points) > 0
-        return features, index.search(describe(features.samples), look.deep) if some else None
+    def look(self, effort: float = 1.0, deep: bool = False) -> Matches | None:
+        """With `effort` times the usual corners. None if there are none, or no model features."""
+        if not self._index.segments:
+            return None
 
-    if threads == 1:
-        parts = [searched(found(budgets))]
-    else:
-        pyramid[max(budgets) + SHADING_OCTAVES]  # built once, before the threads need it
-        finest, *others = budgets.items()
-        share = _workers(threads - 1).submit
-        coarse = share(lambda: searched(found(dict(others))))
-        pieces = found(dict([finest])).split(threads)
-        jobs = [share(searched, piece) for piece in pieces[1:]]
-        parts = [searched(pieces[0]), *(job.result() for job in (*jobs, coarse))]
-    matches = _joined([(features, near) for features, near in parts if near is not None])
-    return _undistorted(matches, camera) if matches and camera and camera.distorts else matches
+        def searched(features: Features) -> list[tuple[Features, Neighbours]]:
+            if not len(features.points):
+                return []
+            return [(features, self._index.search(describe(features.samples), deep))]
+
+        if deep:
+            self._parts = [part for features, _ in self._parts for part in searched(features)]
+        budgets, found = frame_budgets(self._pyramid, effort), self._extractor.up_to
+        if self._threads == 1:
+            self._parts += searched(found(budgets))
+        else:
+            self._pyramid[max(budgets) + SHADING_OCTAVES]  # built once, before the threads need it
+            finest, *others = budgets.items()
+            share = _workers(self._threads - 1).submit
+            coarse = share(lambda: searched(found(dict(others))))
+            pieces = found(dict([finest])).split(self._threads)
+            jobs = [share(searched, piece) for piece in pieces[1:]]
+            self._parts += searched(pieces[0])
+            self._parts += [part for job in (*jobs, coarse) for part in job.result()]
+        matches, camera = _joined(self._parts), self._camera
+        return _undistorted(matches, camera) if matches and camera and camera.distorts else matches
 
 
 def _joined(parts: list[tuple[Features, Neighbours]]) -> Matches | None:

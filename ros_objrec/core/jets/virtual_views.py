@@ -10,7 +10,7 @@ import numpy as np
 
 from ..pyramid import Layers, Pyramid, to_grey
 from ..view import View
-from .features import Features, extract
+from .features import Extractor, Features
 from .filters import orientations, shading
 
 # Each row is a size (the square root of the area, in pixels), a foreshortening, and in how many
@@ -93,7 +93,8 @@ def _extract(
         return cv2.warpAffine(inside, mapping, canvas, flags=cv2.INTER_NEAREST)
 
     octaves = range(int(np.log2(size / SMALLEST_SIZE)) + 1)
-    return extract(pyramid, {k: round(CORNERS_PER_PIXEL * size / 2**k) for k in octaves}, mask)
+    budgets = {k: round(CORNERS_PER_PIXEL * size / 2**k) for k in octaves}
+    return Extractor(pyramid, mask).up_to(budgets)
 
 
 def _on_face(features: Features, face_from_image: np.ndarray, kept: np.ndarray) -> ViewFeatures:

@@ -9,7 +9,7 @@ import numpy as np
 from .. import lines
 from ..catalog import Catalog
 from ..jets.features import Region
-from ..jets.matching import Look, Matches, match
+from ..jets.matching import Matcher, Matches
 from ..jets.voting import Ballot, Candidate
 from ..model import Model
 from ..verification.descent import verify
@@ -25,10 +25,10 @@ STRONG = 3.5  # a candidate this strong is seldom chance
 # is found takes the time of all weak ones but one; each further one earns the search more.
 PATIENCE, STRONG_PATIENCE = 4, 6
 LAST_CHANCE = 2.3  # the strength that is worth the last of the patience
-CROWD = 4  # so many new sightings earn a second look
-CROWD_LOOK = Look(effort=3.0)
-# Among millions of features, the few matches of a hard view are easily passed over.
-DEEP_LOOK = Look(effort=2.2, deep=True)
+CROWD, CROWD_EFFORT = 4, 3.0  # so many new sightings earn a second look, with more corners
+# So does a frame without a find, where the few matches of a hard view are easily passed over:
+# among millions of features, or among the corners of so many pixels.
+LARGE_FRAME, SECOND_EFFORT = 1_000_000, 2.2
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another view or placement may fit better
 CONVINCING = 0.85  # a score that leaves no room for that
@@ -61,17 +61,19 @@ class Search:
 
         Objects outside `names` take part too, or a look-alike would pass for a chosen one.
         """
-        scene, plain = self.scene, self.catalog.plain_models
+        scene, index, plain = self.scene, self.catalog.index, self.catalog.plain_models
         tracked = len(self.found)
-        self._by_points(Look(region=region), threads)
+        matcher = Matcher(index, scene.pyramid, scene.camera, threads, region)
+        self._by_points(matcher.look())
         if _places(self.found[tracked:]) >= CROWD:
-            self._by_points(CROWD_LOOK._replace(region=region), threads)
+            self._by_points(matcher.look(CROWD_EFFORT))
         if any(self.names is None or model.info.name in self.names for model in plain):
             models = [model.lines for model in plain if model.lines]
             found = lines.search(scene.image, scene.pyramid[0], models, scene.camera)
             self.found += [Sighting(plain[number], aligned) for number, aligned in found]
-        if thorough and not self.found and self.catalog.index.has_depth:
-            self._by_points(DEEP_LOOK._replace(region=region), threads)
+        large = index.has_depth or scene.pyramid.rows * scene.pyramid.columns > LARGE_FRAME
+        if thorough and large and not self.found:
+            self._by_points(matcher.look(SECOND_EFFORT, index.has_depth))
         return self.found
 
     def _verify(self, model: Model, guess: Guess) -> Sighting | Rejection:
@@ -90,11 +92,8 @@ class Search:
         aligned = lines.follow(scene.image, grey, model.lines, homography, scene.camera)
         return Sighting(model, aligned) if aligned else Rejection("its edges do not agree")
 
-    def _by_points(self, look: Look, threads: int) -> None:
-        scene = self.scene
-        self.matches = matches = match(
-            self.catalog.index, scene.pyramid, scene.camera, threads, look
-        )
+    def _by_points(self, matches: Matches | None) -> None:
+        self.matches = matches
         if matches is None:
             return
         ballot, points = Ballot(matches), matches.points.view(np.float32).reshape(-1, 2)

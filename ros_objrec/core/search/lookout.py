@@ -40,7 +40,7 @@ class Lookout:
                 return
         if region is None or region.mask.mean() > MOSTLY:
             region, self._backdrop, self._age = None, Backdrop(search.scene), 0
-        # A large library's second look takes several frames' time, so not every frame gets it.
+        # A second look can take several frames' time, so not every frame gets it.
         thorough = self._hurried >= SEARCH_EVERY
         self._hurried = 0 if thorough else self._hurried
         search.everywhere(threads, region, thorough)
