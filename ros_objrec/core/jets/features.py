@@ -13,7 +13,7 @@ from .filters import PATTERNS, orientations, shading, steered_samples
 
 # Corners of a 640x480 frame, by octave, and what each further such area adds. A larger frame hides
 # small objects among more corners; the objects of coarse octaves are never rare in it.
-OCTAVE_BUDGETS = ((520, 155), (130, 6), (44, 2))
+OCTAVE_BUDGETS = ((520, 100), (130, 6), (44, 2))
 MOST = 30_000  # cv2.remap takes no more rows
 COARSEST_BUDGET = 25  # of each further octave, for objects that fill a large frame
 SMALL_FRAME = 240 * 240  # pixels; below this there is time to search an enlarged copy as well

@@ -28,7 +28,7 @@ LAST_CHANCE = 2.3  # the strength that is worth the last of the patience
 CROWD, CROWD_EFFORT = 4, 3.0  # so many new sightings earn a second look, with more corners
 # So does a frame without a find, where the few matches of a hard view are easily passed over:
 # among millions of features, or among the corners of so many pixels.
-LARGE_FRAME, SECOND_EFFORT = 1_000_000, 2.2
+LARGE_FRAME, SECOND_EFFORT = 1_000_000, 2.5
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another view or placement may fit better
 CONVINCING = 0.85  # a score that leaves no room for that
