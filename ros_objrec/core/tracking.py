@@ -17,6 +17,7 @@ from .motion import Motion, centres_apart
 from .recognizer import Recognizer
 from .records import Detection, Pose
 from .search import Search, Sighting, settle
+from .search.expectation import nearby
 from .search.lookout import Lookout
 from .verification.guess import Guess, Past
 from .verification.scene import Scene
@@ -161,7 +162,23 @@ def _follow(search: Search, track: _Track, predicted: np.ndarray) -> bool:
         guess = Guess(expected / expected[2, 2], each.alignment.support, slack, True, past)
         found = search.follow(model, guess) if model else None
         scores.append(found.alignment.score if found else 0.0)
+    if not any(scores) and drift is None:
+        _catch_up(search, last, predicted)
     return scores[0] > SCORE_DROP * alignment.score
+
+
+def _catch_up(search: Search, last: Sighting, predicted: np.ndarray) -> None:
+    """Look around for a track whose speed is unknown.
+
+    What turns up is the best place of many, so it needs the full proof.
+    """
+    model, support = search.catalog.models.get(last.model.owner), last.alignment.support
+    if model is None or model.lines is not None:
+        return
+    search.scene.pyramid.limit(None)
+    shifted = nearby(search.scene, (model.template, predicted / predicted[2, 2]), support)
+    if shifted is not None:
+        search.follow(model, Guess(shifted, support, 4.0, likely=True))
 
 
 def _associate(

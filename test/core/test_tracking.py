@@ -9,7 +9,8 @@ from plain_scenes import disk, flange
 from staging import CAMERA, MATRIX, colour, labelled, miss, put, shot, taught, wall
 
 from ros_objrec.core import Camera, ObjrecError, Tracker
-from ros_objrec.core.jets import index
+from ros_objrec.core.jets import features, index
+from ros_objrec.core.search import Search, finding
 
 CAT, COFFEE = colour("cat"), colour("coffee")
 
@@ -52,6 +53,28 @@ def test_a_picture_of_bands_is_followed_until_it_is_nearly_edge_on():
     stream = Stream(taught({"landscape": landscape}))
     for tilt in range(20, 76, 3):
         assert stream.ids((landscape, (320, 240), 120, tilt, 90, 0), blur=4) == [("landscape", 1)]
+
+
+@pytest.mark.parametrize("axis", [0, 90])
+def test_a_sparse_cover_is_followed_until_it_is_nearly_edge_on(axis):
+    cover = np.full((480, 340, 3), (150, 60, 40), np.uint8)
+    for word, place in (("Small", (130, 170)), ("Gardens", (60, 225)), ("by hand", (30, 60))):
+        cv2.putText(cover, word, place, cv2.FONT_HERSHEY_DUPLEX, 1.5, (90, 220, 240), 2)
+    cover[440:460, 260:320] = (90, 220, 240)
+    stream = Stream(taught({"cover": cover}))
+    for tilt in range(20, 76, 2):
+        assert stream.ids((cover, (320, 240), 85, tilt, axis, 0), blur=4) == [("cover", 1)]
+
+
+@pytest.mark.parametrize("jump", [(35, 0), (-20, 30), (0, -45)])
+def test_a_new_track_keeps_up_with_a_fast_object_without_a_search(recognizer, monkeypatch, jump):
+    stream = Stream(recognizer)
+    assert stream.ids((CAT, (320, 240), 110, 55)) == [("cat", 1)]
+    monkeypatch.setattr(Search, "everywhere", lambda search, *_: search.found)
+    for step in (1, 2, 3):
+        (found,) = stream.show((CAT, (320 + step * jump[0], 240 + step * jump[1]), 110, 55))
+        assert found.track_id == 1
+        assert miss(found, stream.corners[0]) < 1
 
 
 def test_an_object_that_leaves_or_is_swapped_goes_in_that_frame(recognizer):
@@ -171,6 +194,14 @@ def only_the_second_look_finds(monkeypatch):
     usual = index.TIERS[0].usual
     tier = index.TIERS[0]._replace(usual=usual._replace(chance=2.0), deep=usual)
     monkeypatch.setattr(index, "TIERS", (tier, *index.TIERS[1:]))
+
+
+def test_a_large_frame_without_a_find_gets_a_second_look(recognizer, monkeypatch):
+    monkeypatch.setattr(features, "OCTAVE_BUDGETS", ((1, 0),) * 3)
+    monkeypatch.setattr(finding, "SECOND_EFFORT", 1500)
+    small, large = (shot(put(wall(size), CAT, size=70)[0]) for size in ((640, 480), (1920, 1080)))
+    assert recognizer.detect(small) == []
+    assert [found.name for found in recognizer.detect(large)] == ["cat"]
 
 
 @pytest.mark.usefixtures("only_the_second_look_finds")

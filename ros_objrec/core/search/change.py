@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..geometry.homography import outline
 from ..jets.features import Region
-from ..verification.patches import render
 from ..verification.scene import Scene
+from .expectation import expect
 from .sighting import Sighting
 
 WINDOW = (5, 5)  # pixels of the reduced frame that are compared together
@@ -45,20 +44,11 @@ class Backdrop:
 
     def _draw(self, sighting: Sighting, scene: Scene, canvas: np.ndarray) -> None:
         """Put the object's picture where it is, as bright as it is."""
-        template, placed = sighting.placed
-        size = scene.stretch(placed, sighting.alignment.anchors).size / 2**self._octave
-        picture = render(template.thumbnail, template.shape, min(max(size, 4), 128))
-        corners = scene.project(placed, template.shape.corners, self._octave).astype(np.float32)
-        inside = cv2.fillConvexPoly(
-            np.zeros(canvas.shape, np.uint8), corners.round().astype(np.int32), (1,)
-        )
-        picture *= cv2.mean(scene.pyramid[self._octave], inside)[0] / (cv2.mean(picture)[0] + 1)
-        mapping = cv2.getPerspectiveTransform(
-            outline(*picture.shape[::-1]).astype(np.float32), corners
-        )
-        cv2.warpPerspective(
-            picture, mapping, canvas.shape[::-1], canvas, borderMode=cv2.BORDER_TRANSPARENT
-        )
+        size = scene.stretch(sighting.alignment.ideal_from_face, sighting.alignment.anchors).size
+        if drawn := expect(scene, sighting.placed, size, self._octave):
+            seen = drawn.part(scene.pyramid[self._octave])
+            gain = cv2.mean(seen, drawn.inside)[0] / (cv2.mean(drawn.picture, drawn.inside)[0] + 1)
+            np.copyto(drawn.part(canvas), gain * drawn.picture, where=drawn.inside.view(bool))
 
 
 def _differing(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -39,15 +39,19 @@ def verify(scene: Scene, template: Template, guess: Guess) -> Confirmation | Rej
     coarsest = max(forgiving, (top - FIRST_LEVELS[-1] + 1) // 2)
     coarsest = max(finest, min(coarsest, (top - FIRST_LEVELS[0]) // 2))
     if guess.past and (judged := as_expected(scene, template, guess, guess.past, stretch, finest)):
-        result = judge(scene, template, judged, True)
+        result = judge(scene, template, judged, guess.past)
         if isinstance(result, Confirmation):
             return result
     # Most true guesses are close, and the object is in plain view: one level of steering will do.
     if guess.tracked or (guess.likely and min(forgiving - 1, coarsest) <= finest + 1):
         judged = in_two_levels(scene, template, guess, stretch, min(finest + 1, coarsest), finest)
         if judged is not None:
-            return judge(scene, template, judged, guess.tracked)
+            return judge(scene, template, judged, guess.past)
     result = _descend(scene, template, guess, stretch, range(coarsest, finest - 1, -1))
+    if guess.tracked and isinstance(result, Rejection) and result.progress and coarsest > finest:
+        # Blur may leave the finest level too much to pass it over, and too little to judge by.
+        blurred = _descend(scene, template, guess, stretch, range(coarsest, finest, -1))
+        result = blurred if isinstance(blurred, Confirmation) else result
     # Fine print, or a small part that shows, may leave nothing to hold on to at coarse levels,
     # and rows of print may catch a guess one row off unless it starts coarser still.
     finer = max(finest, min(forgiving, coarsest) - 1)
@@ -100,7 +104,7 @@ def _descend(
     if best is None or best[0].evidence < GATES[-1]:
         return Rejection("the pixels there do not resemble it")
     judged = _spread(scene, best[1], best[0])
-    return judge(scene, template, judged, guess.tracked, max(proofs[:-1], default=0.0))
+    return judge(scene, template, judged, guess.past, max(proofs[:-1], default=0.0))
 
 
 def _spread(scene: Scene, patches: Patches, steered: Comparison) -> Comparison:

@@ -19,6 +19,11 @@ class Stretch(NamedTuple):
     angle: float  # the direction on the face that is magnified least
 
     @property
+    def breadth(self) -> float:
+        """The pixels across a square face where it is narrowest."""
+        return self.size / self.squeeze**0.5
+
+    @property
     def plausible(self) -> bool:
         return 16 < self.size < 1e5
 

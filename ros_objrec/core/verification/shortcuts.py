@@ -26,7 +26,7 @@ def as_expected(
     if past.alignment.score < CLEAR:
         return None
     levels = [(finest, 8)]
-    if past.alignment.soft and stretch.size / stretch.squeeze**0.5 > SOFT_BREADTH * 2**finest:
+    if past.alignment.soft and stretch.breadth > SOFT_BREADTH * 2**finest:
         levels.insert(0, (finest + 1, SOFT_PATCHES))
     for octave, least in levels:
         if past.surprise < STEADY * 2**octave:

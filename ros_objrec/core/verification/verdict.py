@@ -11,6 +11,7 @@ from ..geometry.homography import jacobians
 from ..placement import Alignment
 from .alignment import Comparison
 from .framing import is_sliver, outgrows_outline
+from .guess import Past
 from .patches import PATCH, level_size, motions
 from .scene import Scene
 from .template import Template
@@ -21,7 +22,11 @@ from .template import Template
 PROOF, PROOF_BY_SCORE = 10.3, 5.0
 # A track is one guess, not the best of thousands, so chance reaches far less.
 TRACK_PROOF, TRACK_SCORE = 4.0, 0.3
-MAX_DOUBT = 0.04  # the standard error of the corners, in units of the face's size
+KEPT = 0.5  # of its last score; a steeper fall may mean another object
+HOLDING = ((0.5, PROOF), (0.65, PROOF / 2))  # scores, and the evidence of any kind that then does
+# The standard error of the corners, in units of the face's size. A track may pass through views so
+# steep that this is a pixel or two, and its covariance then says so.
+MAX_DOUBT, TRACK_DOUBT = 0.04, 0.08
 
 # Patches err together, most of all where they correlate poorly. Set on rendered frames, so that a
 # pose's 95 % region holds the truth that often.
@@ -47,11 +52,15 @@ class Confirmation:
 
 
 def judge(
-    scene: Scene, template: Template, judged: Comparison, tracked: bool, coarser_proof: float = 0.0
+    scene: Scene,
+    template: Template,
+    judged: Comparison,
+    past: Past | None,
+    coarser_proof: float = 0.0,
 ) -> Confirmation | Rejection:
     agreeing, patches, homography = judged.agreeing, judged.patches, judged.ideal_from_face
     support = patches.centres[agreeing]
-    if len(support) < 5 or not _is_proven(judged, tracked, coarser_proof):
+    if len(support) < 5 or not _is_proven(judged, past, coarser_proof):
         return Rejection(f"too few of its patches agree ({judged.score:.0%})", judged.evidence)
 
     residuals = judged.weights[agreeing] @ np.square(judged.slopes[agreeing]).sum(axis=1)
@@ -63,7 +72,9 @@ def judge(
     anchors = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
     moves = motions(np.concatenate([anchors, template.shape.corners]))
     corner_variance = np.vdot(moves[4:] @ spread, moves[4:]) / 4
-    if corner_variance > MAX_DOUBT**2 or is_sliver(scene, template.shape, homography):
+    if corner_variance > (TRACK_DOUBT if past else MAX_DOUBT) ** 2 or is_sliver(
+        scene, template.shape, homography
+    ):
         return Rejection("too little of it shows to place its outline", judged.evidence)
     if outgrows_outline(scene, template, homography, support, judged.score):
         return Rejection("the part that agrees is printed on something else", judged.evidence)
@@ -79,15 +90,16 @@ def judge(
     return Confirmation(alignment, patches.centres[~agreeing])
 
 
-def _is_proven(judged: Comparison, tracked: bool, coarser_proof: float) -> bool:
-    # Steep views smear all patches into like stripes, which must not end a track that they fit.
-    if tracked and judged.score > 0.5 and judged.evidence > PROOF:
+def _is_proven(judged: Comparison, past: Past | None, coarser_proof: float) -> bool:
+    tracked = past is not None and judged.score > max(TRACK_SCORE, KEPT * past.alignment.score)
+    # Steep views smear the patches into a few like stripes, which must not end a track they fit.
+    if tracked and any(judged.score > s and judged.evidence > e for s, e in HOLDING):
         return True
     # A pattern's corners are all alike, but nearly all of many agree only with the pattern itself.
     corners = judged.credit[judged.patches.worth > 0.5]
     if judged.score > 0.9 and corners.sum() * judged.patches.spacing > 2.5 * PROOF:
         return True
     needed = max(PROOF - PROOF_BY_SCORE * judged.score - coarser_proof / 2, TRACK_PROOF)
-    if tracked and judged.score > TRACK_SCORE:
+    if tracked:
         needed = TRACK_PROOF
     return judged.evidence >= needed and judged.proves(needed)
