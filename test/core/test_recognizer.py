@@ -117,6 +117,14 @@ def test_a_logo_on_another_product_is_not_the_object():
     assert taught({"cover": cover}).detect(shot(put(wall(), other, size=420)[0])) == []
 
 
+def test_the_same_case_with_another_inlay_is_not_the_object():
+    own, other = colour("astronaut").copy(), colour("astronaut").copy()
+    other[32:-32, 32:-32] = cv2.resize(colour("coffee"), np.subtract(other.shape[1::-1], 64))
+    recognizer, frame = taught({"own": own}), shot(put(wall(), other, size=300)[0])
+    assert recognizer.detect(frame) == []
+    assert "only its border" in recognizer.explain(frame)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (7, 900), (480, 640), (33, 17, 3), (480, 640, 4)])
 def test_empty_frames_of_any_shape(recognizer, shape):
     noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from ..geometry.homography import transform
@@ -14,6 +15,8 @@ MIN_FRAME_FILLED = 0.15
 FRAGMENT = 0.2  # a lower score could be a brand's logo on another of its products
 MAX_OVERRUN = 0.15  # the length of rim, in face sizes, that the face's own colour may run across
 MIN_BOUNDED = 0.35  # unless this share of the rim near the fragment shows as a real edge
+HOLLOW, MIDDLE = 0.3, 0.6  # a score that a border alone may reach, and the rest's share of a side
+MIN_SPANNED = 0.4  # of the face; what hides the middle from one side leaves less
 _STEP = 0.04  # face sizes between the points of the rim, and to either side of it
 
 _GRID = np.dstack(np.meshgrid(*[np.linspace(-0.9, 0.9, 10)] * 2)).reshape(-1, 2)
@@ -29,6 +32,18 @@ def is_sliver(scene: Scene, shape: FaceShape, ideal_from_face: np.ndarray) -> bo
         return False
     area = shown.mean() * scene.stretch(ideal_from_face, points[shown]).size ** 2
     return bool(area < MIN_FRAME_FILLED * scene.pyramid.rows * scene.pyramid.columns)
+
+
+def is_hollow(shape: FaceShape, support: np.ndarray, doubted: np.ndarray, score: float) -> bool:
+    """Whether the border agrees all round and the middle does not, as with another inlay."""
+    if score >= HOLLOW:
+        return False
+    agreed, failed = (
+        np.count_nonzero((np.abs(each) < MIDDLE * shape.half_extent).all(axis=1))
+        for each in (support, doubted)
+    )
+    spanned = cv2.contourArea(cv2.convexHull(support.astype(np.float32)))
+    return bool(agreed < 0.1 * failed and spanned > MIN_SPANNED)
 
 
 def outgrows_outline(

@@ -10,7 +10,7 @@ import numpy as np
 from ..geometry.homography import jacobians
 from ..placement import Alignment
 from .alignment import Comparison
-from .framing import is_sliver, outgrows_outline
+from .framing import is_hollow, is_sliver, outgrows_outline
 from .guess import Past
 from .patches import PATCH, level_size, motions
 from .scene import Scene
@@ -78,6 +78,9 @@ def judge(
         return Rejection("too little of it shows to place its outline", judged.evidence)
     if outgrows_outline(scene, template, homography, support, judged.score):
         return Rejection("the part that agrees is printed on something else", judged.evidence)
+    doubted = patches.centres[~agreeing]
+    if is_hollow(template.shape, support, doubted, judged.score):
+        return Rejection("only its border agrees", judged.evidence)
 
     moves = (jacobians(homography, anchors) @ moves[:4]).reshape(8, 8)
     mismatch = 1 - float(judged.correlations @ agreeing) / len(support)
@@ -87,7 +90,7 @@ def judge(
     covariance = moves @ spread @ moves.T + np.eye(8) * shared**2
     soft = mismatch > (SOFT_COARSE if coarse else SOFT)
     alignment = Alignment(homography, anchors, covariance, support, judged.score, soft)
-    return Confirmation(alignment, patches.centres[~agreeing])
+    return Confirmation(alignment, doubted)
 
 
 def _is_proven(judged: Comparison, past: Past | None, coarser_proof: float) -> bool:
