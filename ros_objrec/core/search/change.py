@@ -16,6 +16,8 @@ WINDOW = (5, 5)  # pixels of the reduced frame that are compared together
 NOISE = 1.0  # squared grey levels of detail that noise may account for
 ALIKE = 0.6  # the correlation below which a window has changed
 MIN_CHANGED = 20  # windows; the smallest object that can be found changes some fifty
+# Every pan brings a strip of the unknown, which matters once it is wide enough for an object.
+RIM = 24  # pixels of the frame
 MAX_ZOOM = 1.1  # what has come nearer than this may have become recognisable
 _REACH = np.ones((7, 7), np.uint8)  # a corner's descriptor sees a change from this far
 _PROBES = np.dstack(np.meshgrid(np.linspace(0.1, 0.9, 4), np.linspace(0.12, 0.88, 4)))
@@ -38,7 +40,8 @@ class Backdrop:
         for sighting in found:
             self._draw(sighting, scene, expected)
         changed = _differing(image.astype(np.float32), expected)
-        if cv2.countNonZero(changed) < MIN_CHANGED:
+        rim = RIM >> self._octave
+        if np.count_nonzero(changed[rim:-rim, rim:-rim]) < MIN_CHANGED:
             return None
         return Region(cv2.dilate(changed, _REACH).view(bool), self._octave)
 
@@ -58,10 +61,7 @@ def _differing(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
         cv2.blur(a * b, WINDOW) + NOISE
         for a, b in ((seen, expected), (seen, seen), (expected, expected))
     )
-    differing = (shared < ALIKE * np.sqrt(own * np.maximum(own, other))).view(np.uint8)
-    # Every pan brings a strip of the unknown, which matters once it is wide enough for an object.
-    differing[:3] = differing[-3:] = differing[:, :3] = differing[:, -3:] = 0
-    return differing
+    return (shared < ALIKE * np.sqrt(own * np.maximum(own, other))).view(np.uint8)
 
 
 def _detail(image: np.ndarray) -> np.ndarray:
