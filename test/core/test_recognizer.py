@@ -89,6 +89,15 @@ def test_a_small_object_in_front_of_a_large_one(recognizer):
     assert sorted(each.name for each in recognizer.detect(shot(frame))) == ["astronaut", "coffee"]
 
 
+def test_a_blank_margin_does_not_swallow_a_neighbour():
+    art, cat = (cv2.resize(colour(name), (300, 300)) for name in ("astronaut", "cat"))
+    framed = cv2.copyMakeBorder(art, 0, 0, 150, 150, cv2.BORDER_CONSTANT, value=(255, 255, 255))
+    recognizer, flat = taught({"framed": framed, "cat": cat}), {"tilt": 0, "roll": 0}
+    frame = put(wall(), art, (250, 240), 240, **flat)[0]
+    frame = put(frame, cat, (0, 240), 240, **flat)[0]
+    assert sorted(each.name for each in recognizer.detect(shot(frame))) == ["cat", "framed"]
+
+
 @pytest.mark.parametrize("name", ["brick", "gravel", "cameraman", "rocket"])
 def test_other_things_are_not_found(recognizer, name):
     assert recognizer.detect(shot(wall(name=name))) == []

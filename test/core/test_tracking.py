@@ -198,7 +198,7 @@ def only_the_second_look_finds(monkeypatch):
 
 def test_a_large_frame_without_a_find_gets_a_second_look(recognizer, monkeypatch):
     monkeypatch.setattr(features, "OCTAVE_BUDGETS", ((1, 0),) * 3)
-    monkeypatch.setattr(finding, "SECOND_EFFORT", 1500)
+    monkeypatch.setattr(finding, "LARGE_EFFORT", 1500)
     small, large = (shot(put(wall(size), CAT, size=70)[0]) for size in ((640, 480), (1920, 1080)))
     assert recognizer.detect(small) == []
     assert [found.name for found in recognizer.detect(large)] == ["cat"]

@@ -27,8 +27,8 @@ PATIENCE, STRONG_PATIENCE = 4, 6
 LAST_CHANCE = 2.3  # the strength that is worth the last of the patience
 CROWD, CROWD_EFFORT = 4, 3.0  # so many new sightings earn a second look, with more corners
 # So does a frame without a find, where the few matches of a hard view are easily passed over:
-# among millions of features, or among the corners of so many pixels.
-LARGE_FRAME, SECOND_EFFORT = 1_000_000, 2.5
+# in a crowded index, or among the corners of so many pixels.
+DEEP_EFFORT, LARGE_EFFORT, LARGE_FRAME = 1.5, 2.5, 1_000_000
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another view or placement may fit better
 CONVINCING = 0.85  # a score that leaves no room for that
@@ -71,9 +71,9 @@ class Search:
             models = [model.lines for model in plain if model.lines]
             found = lines.search(scene.image, scene.pyramid[0], models, scene.camera)
             self.found += [Sighting(plain[number], aligned) for number, aligned in found]
-        large = index.has_depth or scene.pyramid.rows * scene.pyramid.columns > LARGE_FRAME
-        if thorough and large and not self.found:
-            self._by_points(matcher.look(SECOND_EFFORT, index.has_depth))
+        large = scene.pyramid.rows * scene.pyramid.columns > LARGE_FRAME
+        if thorough and not self.found and (large or index.has_depth):
+            self._by_points(matcher.look(LARGE_EFFORT if large else DEEP_EFFORT, index.has_depth))
         return self.found
 
     def _verify(self, model: Model, guess: Guess) -> Sighting | Rejection:

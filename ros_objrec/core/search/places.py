@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from ..geometry.homography import transform
@@ -50,8 +51,17 @@ def _same_place(better: Sighting, other: Sighting) -> bool:
     )
     # What shows of a half-hidden object lies outside the one that hides it. Inside, it is a
     # logo or a banner that the two have in common.
-    taken = better.encloses(seen) if other.alignment.score < PARTIAL else better.covers(seen)
-    return max(taken.mean(), other.covers(rest).mean()) > SHARED
+    partial = other.alignment.score < PARTIAL
+    taken = better.encloses(seen) if partial else better.covers(seen)
+    if max(taken.mean(), other.covers(rest).mean()) <= SHARED:
+        return False
+    # A blank margin is never compared, and may reach over a neighbour.
+    return partial or other.name == better.name or _amid(seen, rest) or _amid(rest, seen)
+
+
+def _amid(points: np.ndarray, others: np.ndarray) -> bool:
+    hull = cv2.convexHull(others.astype(np.float32))
+    return cv2.pointPolygonTest(hull, points.mean(axis=0).tolist(), False) >= 0
 
 
 def _is_side_of(box: Sighting, part: Sighting) -> bool:
