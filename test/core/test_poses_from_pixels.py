@@ -7,6 +7,7 @@ from alignments import (
     BOX,
     CAMERA,
     FLAT,
+    covers,
     degrees_off,
     depth_of,
     error_of,
@@ -15,6 +16,7 @@ from alignments import (
     shape_of,
     turn,
 )
+from staging import colour, shot, taught
 
 from ros_objrec.core import Camera, Recognizer, Size
 from ros_objrec.core.geometry.homography import transform
@@ -78,6 +80,19 @@ def test_an_object_near_the_rim_of_a_strong_lens(poster, camera, pixel):
     assert np.abs(found.corners - corners).max() < 1
     assert degrees_off(found.pose, truth) < 1
     assert np.linalg.norm(error_of(found.pose, truth)[:3]) < 0.003
+
+
+def test_the_covariance_holds_under_motion_blur():
+    rng, picture = np.random.default_rng(0), cv2.resize(colour("astronaut"), (400, 300))
+    recognizer, held = taught({"photo": picture}), []
+    for seed in range(8):
+        truth = posed(rng.uniform(0.45, 0.65), rng.uniform(15, 35), *rng.uniform(0, 6, 2))
+        sharp = render([(picture, truth, FLAT, "front")])
+        for blur in (11, 13, 15):
+            (found,) = recognizer.detect(shot(sharp, seed + 10 * blur, blur=blur), CAMERA)
+            assert found.pose.ambiguous or degrees_off(found.pose, truth) < 5
+            held.append(covers(found.pose, truth))
+    assert np.mean(held) > 0.85
 
 
 def test_boxes_taught_face_by_face():

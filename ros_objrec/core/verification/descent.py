@@ -13,7 +13,7 @@ from .alignment import Comparison, align
 from .guess import Guess, patches_for
 from .patches import Patches
 from .scene import Scene, Stretch
-from .shortcuts import STEERING, WHOLE, as_expected, in_two_levels
+from .shortcuts import STEERING, WHOLE, as_expected, in_two_levels, is_blurred
 from .template import Template
 from .verdict import Confirmation, Rejection, judge
 
@@ -89,6 +89,8 @@ def _descend(
         if found.evidence < GATES[min(stage, 2)] or not found.agreeing.any():
             break
         if best and found.evidence * found.score < SHARPNESS * best[0].evidence * best[0].score:
+            break
+        if best and is_blurred(found, best[0]):
             break
         ideal_from_face, focus = found.ideal_from_face, steering.centres[found.agreeing]
         best, stretch = (found, patches), scene.stretch(ideal_from_face, focus)

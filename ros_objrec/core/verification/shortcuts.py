@@ -16,7 +16,18 @@ AS_BEFORE = 0.8  # if it keeps this share of its score
 # A blurred track may take a coarser level if that has so many patches, and the face is so many
 # pixels across where it is narrowest.
 SOFT_PATCHES, SOFT_BREADTH = 30, 70
+# A level that keeps less than this share of a coarser one's score is blurred. That one takes its
+# place if it has so many patches and so much unrepeated evidence.
+SHARP, AMPLE_PATCHES, AMPLE_EVIDENCE = 0.9, 25, 5.0
+CRISP = 0.9  # the score of a level that needs no comparison with a coarser one
 WHOLE = 0.7  # below this score, what is hidden must be told from what is misaligned
+
+
+def is_blurred(finer: Comparison, coarser: Comparison) -> bool:
+    """Whether the coarser level is the better one to judge by. Blur pulls the finer one askew."""
+    if coarser.score < CLEAR or finer.score > SHARP * coarser.score:
+        return False
+    return len(coarser.patches) >= AMPLE_PATCHES and coarser.proves(AMPLE_EVIDENCE)
 
 
 def as_expected(
@@ -50,10 +61,10 @@ def in_two_levels(
     fine = patches_for(scene, template, steered.ideal_from_face, stretch, finest)
     if len(fine) >= 8:
         judged = align(scene, fine[:CLEAR_PATCHES], steered.ideal_from_face, finest, 2)
-        if judged.score >= CLEAR:
+        if judged.score >= CLEAR and not is_blurred(judged, steered):
             return judged
     enough = steered.evidence > PROOF if guess.tracked else steered.proves(PROOF)
-    if steered.score < WHOLE or not enough:
+    if steered.score < (WHOLE if guess.tracked else CRISP) or not enough:
         return None
     # The frame is too blurred for the finer level, so this one has to give the precision.
     return align(scene, coarse[: 2 * CLEAR_PATCHES], steered.ideal_from_face, first, 4)

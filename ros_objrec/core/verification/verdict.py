@@ -28,15 +28,13 @@ HOLDING = ((0.5, PROOF), (0.65, PROOF / 2))  # scores, and the evidence of any k
 # steep that this is a pixel or two, and its covariance then says so.
 MAX_DOUBT, TRACK_DOUBT = 0.04, 0.08
 
-# Patches err together, most of all where they correlate poorly. Set on rendered frames, so that a
-# pose's 95 % region holds the truth that often.
-INFLATION = 1.5  # of the variance that the residuals suggest
-SHARED_ERROR, MISMATCH_ERROR = 0.015, 1.2  # pixels: always, and for each unit of lost correlation
+# Patches err together, most of all where they correlate poorly or few agree. Set on rendered
+# frames, so that a pose's 95 % region holds the truth that often.
+INFLATION = 1.25  # of the variance that the residuals suggest
+SHARED_ERROR, MISMATCH_ERROR = 0.012, 1.0  # pixels: always, and for each unit of lost correlation
 BLURRED = 1.8  # times as much, where blur has cost a level
-SOFT, SOFT_COARSE = (
-    0.06,
-    0.018,
-)  # the lost correlation that shows blur: on the finest level, and others
+# The lost correlation that shows blur: on the finest level, and on others.
+SOFT, SOFT_COARSE = 0.06, 0.018
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +82,7 @@ def judge(
 
     moves = (jacobians(homography, anchors) @ moves[:4]).reshape(8, 8)
     mismatch = 1 - float(judged.correlations @ agreeing) / len(support)
-    shared = (SHARED_ERROR + MISMATCH_ERROR * mismatch) * 2**judged.octave
+    shared = (SHARED_ERROR + MISMATCH_ERROR * mismatch) * 2**judged.octave / judged.score**0.75
     if coarse := judged.octave > 0 and patches.size < level_size(template.top_level - 1):
         shared *= BLURRED
     covariance = moves @ spread @ moves.T + np.eye(8) * shared**2
