@@ -25,6 +25,11 @@ class Catalog:
     def plain_models(self) -> tuple[Model, ...]:
         return tuple(model for model in self.models.values() if model.lines is not None)
 
+    @cached_property
+    def patterns(self) -> tuple[int, ...]:
+        """The numbers of the models whose picture repeats itself."""
+        return tuple(owner for owner, model in self.models.items() if len(model.repeats))
+
     def models_of(self, name: str) -> list[Model]:
         return [model for model in self.models.values() if model.info.name == name]
 

@@ -83,7 +83,7 @@ def test_an_object_near_the_rim_of_a_strong_lens(poster, camera, pixel):
 
 
 def test_the_covariance_holds_under_motion_blur():
-    rng, picture = np.random.default_rng(0), cv2.resize(colour("astronaut"), (400, 300))
+    rng, picture = np.random.default_rng(0), cv2.resize(colour("coffee"), (400, 300))
     recognizer, held = taught({"photo": picture}), []
     for seed in range(8):
         truth = posed(rng.uniform(0.45, 0.65), rng.uniform(15, 35), *rng.uniform(0, 6, 2))

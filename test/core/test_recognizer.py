@@ -10,6 +10,7 @@ from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, 
 
 from ros_objrec.core import ObjrecError, Recognizer, Settings, simulation
 from ros_objrec.core.geometry.homography import outline, transform
+from ros_objrec.core.verification.guess import Guess
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,27 @@ def test_a_repeating_pattern_is_not_placed_a_square_off(chessboard, roll):
     frame, corners = put(wall(), BOARD, size=220, roll=roll)
     (found,) = chessboard.detect(shot(frame))
     assert miss(found, corners) < 1
+
+
+def test_a_pattern_on_a_white_card_is_found_at_random_places(chessboard):
+    rng = np.random.default_rng(0)
+    for seed in range(20):
+        size, *angles = rng.uniform((120, 0, 0, 0), (300, 50, 360, 360))
+        frame, corners = put(
+            np.full((480, 640, 3), 255, np.uint8), BOARD, (320, 240), size, *angles
+        )
+        (found,) = chessboard.detect(shot(frame, seed))
+        assert miss(found, corners) < 1
+
+
+@pytest.mark.parametrize("squares", [(2, 0), (1, 1), (-3, 1), (0, -2)])
+def test_a_guess_that_is_some_squares_off_still_finds_the_pattern(chessboard, squares):
+    placed = np.array([[250.0, 0, 320], [0, 250, 240], [0, 0, 1]])
+    search = chessboard.begin(shot(simulation.paste(wall(), BOARD, placed)), None, None)
+    (model,), guessed = search.catalog.models.values(), placed.copy()
+    guessed[:2, 2] += np.multiply(squares, 250 / 70**0.5)
+    found = search.follow(model, Guess(guessed, np.zeros((1, 2)), 2.0))
+    np.testing.assert_allclose(found.alignment.ideal_from_face[:2, 2], (320, 240), atol=0.5)
 
 
 def test_a_crowd_with_copies(recognizer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import accumulate
@@ -19,6 +20,7 @@ from .index import Index, Neighbours
 # The odds of a match that is just as good as chance, and their growth with its lead over that.
 ODDS, STEEPNESS = 90.0, 27.0
 EXCELLENT = 5.7  # log odds that make a weight of 1
+REPEATS = np.float32(5)  # the votes of a corner for a pattern
 MIN_WEIGHT = 0.15  # less is a small share of a vote that another match carries
 
 
@@ -49,9 +51,10 @@ class Matcher:
         camera: Camera | None,
         threads: int = 1,
         region: Region | None = None,
+        patterns: Sequence[int] = (),
     ) -> None:
         self._index, self._pyramid, self._camera, self._threads = index, pyramid, camera, threads
-        self._extractor = Extractor(pyramid, region=region)
+        self._extractor, self._patterns = Extractor(pyramid, region=region), patterns
         self._parts: list[tuple[Features, Neighbours]] = []
 
     def look(self, effort: float = 1.0, deep: bool = False) -> Matches | None:
@@ -78,11 +81,11 @@ class Matcher:
             jobs = [share(searched, piece) for piece in pieces[1:]]
             self._parts += searched(pieces[0])
             self._parts += [part for job in (*jobs, coarse) for part in job.result()]
-        matches, camera = _joined(self._parts), self._camera
+        matches, camera = _joined(self._parts, self._patterns), self._camera
         return _undistorted(matches, camera) if matches and camera and camera.distorts else matches
 
 
-def _joined(parts: list[tuple[Features, Neighbours]]) -> Matches | None:
+def _joined(parts: list[tuple[Features, Neighbours]], patterns: Sequence[int]) -> Matches | None:
     """The matches of all parts, in an order that does not depend on how the work was shared."""
     if not parts:
         return None
@@ -92,7 +95,7 @@ def _joined(parts: list[tuple[Features, Neighbours]]) -> Matches | None:
     points = np.concatenate([features.points for features, _ in parts])
     axes = np.concatenate([features.axes for features, _ in parts]).take(found.queries)
     pixel_sizes = np.abs(axes)
-    weights = _weights(found, pixel_sizes)
+    weights = _weights(found, pixel_sizes, patterns)
     places, scales, tilts = found.frames.T
     columns = (
         found.owners,
@@ -108,7 +111,7 @@ def _joined(parts: list[tuple[Features, Neighbours]]) -> Matches | None:
     return Matches(*(column.take(kept) for column in columns))
 
 
-def _weights(found: Neighbours, pixel_sizes: np.ndarray) -> np.ndarray:
+def _weights(found: Neighbours, pixel_sizes: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
     """What each match adds to the log odds of a cluster that it is part of."""
     places, scales, tilts = found.frames.T
     sizes = np.abs(scales)
@@ -120,7 +123,10 @@ def _weights(found: Neighbours, pixel_sizes: np.ndarray) -> np.ndarray:
     # A corner has one vote for an object, which the features that it resembles share.
     ballots = (found.queries + found.owners * 7919) & 0x7FFF
     totals = np.bincount(ballots, odds).take(ballots).astype(np.float32)
-    return np.log1p(totals) * odds / (totals * EXCELLENT)
+    shares = odds / totals
+    if patterns:  # any repeat will do, as verification steps from there to the right one
+        shares = np.minimum(shares * np.where(np.isin(found.owners, patterns), REPEATS, 1), 1)
+    return np.log1p(totals) * shares / EXCELLENT
 
 
 def _undistorted(m: Matches, camera: Camera) -> Matches:

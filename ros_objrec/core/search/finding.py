@@ -12,11 +12,10 @@ from ..jets.features import Region
 from ..jets.matching import Matcher, Matches
 from ..jets.voting import Ballot, Candidate
 from ..model import Model
-from ..verification.descent import verify
 from ..verification.guess import Guess
 from ..verification.scene import Scene
-from ..verification.symmetry import best_repeat
-from ..verification.verdict import Confirmation, Rejection
+from ..verification.symmetry import verify_among_repeats
+from ..verification.verdict import Rejection
 from .places import PARTIAL
 from .sighting import Sighting
 
@@ -63,7 +62,9 @@ class Search:
         """
         scene, index, plain = self.scene, self.catalog.index, self.catalog.plain_models
         tracked = len(self.found)
-        matcher = Matcher(index, scene.pyramid, scene.camera, threads, region)
+        matcher = Matcher(
+            index, scene.pyramid, scene.camera, threads, region, self.catalog.patterns
+        )
         self._by_points(matcher.look())
         if _places(self.found[tracked:]) >= CROWD:
             self._by_points(matcher.look(CROWD_EFFORT))
@@ -79,12 +80,7 @@ class Search:
     def _verify(self, model: Model, guess: Guess) -> Sighting | Rejection:
         scene = self.scene
         if model.lines is None:
-            result = verify(scene, model.template, guess)
-            if isinstance(result, Confirmation) and len(model.repeats):
-                seen = result.alignment
-                best = best_repeat(scene, model.template, seen.ideal_from_face, model.repeats)
-                again = verify(scene, model.template, Guess(best, seen.support, 2.0, likely=True))
-                result = again if isinstance(again, Confirmation) else result
+            result = verify_among_repeats(scene, model.template, guess, model.repeats)
             if isinstance(result, Rejection):
                 return result
             return Sighting(model, result.alignment, result.doubted)

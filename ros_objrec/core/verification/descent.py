@@ -102,7 +102,7 @@ def _descend(
             and found.score < WHOLE
             and proofs[-1] < STRIPES * GATES[min(stage, 2)]
         ):
-            return Rejection("only edges and stripes agree with it", 1.0)
+            return Rejection("only edges and stripes agree with it", 1.0, found)
     if best is None or best[0].evidence < GATES[-1]:
         return Rejection("the pixels there do not resemble it")
     judged = _spread(scene, best[1], best[0])

@@ -6,12 +6,16 @@ import cv2
 import numpy as np
 
 from .alignment import align
+from .descent import verify
+from .guess import Guess
 from .scene import Scene
 from .template import Template
+from .verdict import Confirmation, Rejection
 
 SAME = 0.6  # the score of the moved picture from which a frame might prefer it
 REPEATED = 0.8  # the correlation with which the middle of the picture must occur again
 MAX_REPEATS = 12
+ROUNDS = 3
 _QUARTER = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
@@ -47,16 +51,32 @@ def repeats(template: Template) -> np.ndarray:
     return _holding(template, moves[: 2 * MAX_REPEATS])[:MAX_REPEATS]
 
 
-def best_repeat(
+def verify_among_repeats(
+    scene: Scene, template: Template, guess: Guess, moves: np.ndarray
+) -> Confirmation | Rejection:
+    """`verify`; and for a pattern, again wherever a repeat fits better, until none does."""
+    result = latest = verify(scene, template, guess)
+    for _ in range(ROUNDS if len(moves) else 0):
+        # Placed some repeats off, it agrees in part, and proves little.
+        fit = latest.alignment if isinstance(latest, Confirmation) else latest.unproven
+        best = None if fit is None else _better_repeat(scene, template, fit.ideal_from_face, moves)
+        if best is None:
+            break
+        latest = verify(scene, template, Guess(best, template.shape.corners / 2, 2.0, likely=True))
+        result = latest if isinstance(latest, Confirmation) else result
+    return result
+
+
+def _better_repeat(
     scene: Scene, template: Template, ideal_from_face: np.ndarray, moves: np.ndarray
-) -> np.ndarray:
+) -> np.ndarray | None:
     """Step from one repeat of a pattern to the next, for as long as more of the picture agrees."""
     size = scene.stretch(ideal_from_face, np.zeros((1, 2))).size
     if size < 16:
-        return ideal_from_face
+        return None
     octave = max(0, int(np.log2(size / 64)))
     patches = template.patches(min(round(2 * np.log2(size)) - 2 * octave, template.top_level), 0)
-    best = align(scene, patches, ideal_from_face, octave, 1)
+    first = best = align(scene, patches, ideal_from_face, octave, 1)
     for _ in range(12):
         starts = best.ideal_from_face @ moves
         others = [align(scene, patches, start / start[2, 2], octave, 2) for start in starts]
@@ -64,7 +84,7 @@ def best_repeat(
         if other.evidence < 1.01 * best.evidence:
             break
         best = other
-    return best.ideal_from_face
+    return None if best is first else best.ideal_from_face
 
 
 def _holding(template: Template, moves: list[np.ndarray]) -> np.ndarray:

@@ -41,6 +41,7 @@ SOFT, SOFT_COARSE = 0.06, 0.018
 class Rejection:
     reason: str
     progress: float = 0.0  # orders rejections by how near they came
+    unproven: Comparison | None = None  # a fit that only lacked evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,8 @@ def judge(
     agreeing, patches, homography = judged.agreeing, judged.patches, judged.ideal_from_face
     support = patches.centres[agreeing]
     if len(support) < 5 or not _is_proven(judged, past, coarser_proof):
-        return Rejection(f"too few of its patches agree ({judged.score:.0%})", judged.evidence)
+        reason = f"too few of its patches agree ({judged.score:.0%})"
+        return Rejection(reason, judged.evidence, judged)
 
     residuals = judged.weights[agreeing] @ np.square(judged.slopes[agreeing]).sum(axis=1)
     variance = INFLATION * residuals / (2 * len(support) - 8) / patches.spacing**2
