@@ -10,7 +10,11 @@ from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, 
 
 from ros_objrec.core import ObjrecError, Recognizer, Settings, simulation
 from ros_objrec.core.geometry.homography import outline, transform
+from ros_objrec.core.verification.alignment import align
 from ros_objrec.core.verification.guess import Guess
+from ros_objrec.core.verification.scene import Scene
+from ros_objrec.core.verification.template import Template
+from ros_objrec.core.view import View
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +139,20 @@ def test_a_side_that_repeats_part_of_the_front_is_not_a_second_object(recognizer
         placed = np.array([[width, 0, left + width / 2], [0, 220, 240], [0, 0, 1]])
         frame = simulation.paste(frame, picture, placed)
     assert len(recognizer.detect(shot(frame))) == count
+
+
+def test_a_fence_proves_little_for_a_picture_with_bars_across_it():
+    bars = np.where(np.arange(400) % 16 < 8, 0, 255).astype(np.uint8)
+    fence = np.tile(bars[:, None], (400, 1, 3))
+    picture = cv2.addWeighted(fence, 0.15, cv2.resize(colour("astronaut"), (400, 400)), 0.85, 0)
+    placed = np.array([[128.0, 0, 320], [0, 128, 240], [0, 0, 1]])
+    patches = Template.of(View(simulation.shape_of(picture), picture)).patches(14, 0)
+    real, chance = (
+        align(Scene.of(shot(simulation.paste(wall(), each, placed))), patches, placed, 0, 1)
+        for each in (picture, fence)
+    )
+    assert real.unrepeated_evidence() > 10
+    assert chance.unrepeated_evidence() < 1
 
 
 def test_a_logo_on_another_product_is_not_the_object():

@@ -125,6 +125,18 @@ def test_while_nothing_is_tracked_a_newcomer_is_reported_at_once(recognizer):
     assert stream.ids((COFFEE, (500, 100), 60)) == [("coffee", 1)]
 
 
+def test_while_nothing_is_tracked_a_changed_part_gets_the_spare_corners(recognizer, monkeypatch):
+    monkeypatch.setattr(features, "OCTAVE_BUDGETS", ((40, 0), (1, 0), (1, 0)))
+    frames = [shot(put(wall(name="gravel"), CAT, (x, 240), 70)[0]) for x in range(100, 600, 40)]
+    alone = sum(len(recognizer.detect(frame)) for frame in frames)
+    in_stream = 0
+    for frame in frames:
+        tracker = Tracker(recognizer)
+        assert tracker.update(shot(wall(name="gravel"), 1), 0.0) == []
+        in_stream += len(tracker.update(frame, 0.03))
+    assert in_stream > alone + 2
+
+
 def test_what_is_learned_or_comes_into_focus_in_a_still_scene_is_reported():
     recognizer = taught({"cat": CAT})
     stream, coffee = Stream(recognizer), (COFFEE, (480, 240), 90)

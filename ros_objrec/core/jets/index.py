@@ -52,7 +52,7 @@ class Tier(NamedTuple):
 TIERS = (
     Tier(80_000, Probing(3, 0.06, 3, 21, 0.65)),
     Tier(700_000, Probing(3, 0.07, 9, 22, 0.665), Probing(5, 0.09, 24, 22, 0.62)),
-    Tier(np.inf, Probing(3, 0.07, 12, 22, 0.7), Probing(5, 0.09, 44, 22, 0.635)),
+    Tier(np.inf, Probing(2, 0.07, 8, 22, 0.7), Probing(5, 0.09, 44, 22, 0.635)),
 )
 
 

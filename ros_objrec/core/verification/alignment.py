@@ -33,6 +33,7 @@ class Comparison:
     ideal_from_face: np.ndarray  # after the last step; all else is from before it
     patches: Patches
     octave: int
+    seen: np.ndarray  # (N, PATCH²): the frame's patches, normalised
     correlations: np.ndarray  # (N,)
     slopes: np.ndarray  # (N, 2)
     weights: np.ndarray  # (N,)
@@ -68,7 +69,10 @@ class Comparison:
         rows = rows[:: len(rows) // most + 1]
         filters = self.patches.filters[rows]
         likeness = np.square(filters.reshape(-1, PATCH**2) @ filters[:, 0].T)
-        repeats = _ramp(likeness[0::3] + likeness[1::3] + likeness[2::3]).sum(axis=0)
+        # Varied patches may each hold a stripe, and the frame nothing else.
+        seen = self.seen[rows]
+        own = likeness[0::3] + likeness[1::3] + likeness[2::3]
+        repeats = _ramp(np.maximum(own, np.square(seen @ seen.T))).sum(axis=0)
         return float(self.credit[rows] @ (1 / np.maximum(repeats, 1))) * self.patches.spacing
 
     def coherent(self) -> np.ndarray:
@@ -100,8 +104,8 @@ def align(
     for _ in range(steps):
         points = scene.project(ideal_from_face, patches.points, octave)
         values = scene.pyramid.sample(octave, points).astype(np.float32) @ FLATTEN
+        values /= np.sqrt(np.square(values) @ _SUM + 4)
         responses = (patches.filters @ values[:, :, None])[..., 0]
-        responses /= np.sqrt(np.square(values, out=values) @ _SUM + 4)
         correlations, slopes = responses[:, 0], responses[:, 1:]
         explained = np.square(responses) @ _SUM[:3, 0]
         weights = trust * np.maximum(correlations - CHANCE, 0) ** 2 / (1.1 - explained)
@@ -115,5 +119,5 @@ def align(
         if settled := max(map(abs, change.tolist())) * patches.size < SETTLED:
             break
     return Comparison(
-        ideal_from_face, patches, octave, correlations, slopes, weights, normal, settled
+        ideal_from_face, patches, octave, values, correlations, slopes, weights, normal, settled
     )
