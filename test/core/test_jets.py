@@ -82,8 +82,9 @@ def test_the_corners_of_the_largest_frames_can_be_sampled():
 @pytest.mark.parametrize("size", [(960, 540), (701, 333), (9000, 15)])
 def test_corners_do_not_depend_on_the_bands(monkeypatch, size):
     image = cv2.resize(GREY, size)
+    monkeypatch.setattr(cv2, "getNumThreads", lambda: 1)
     banded = Corners(image).up_to(500)
-    monkeypatch.setattr("ros_objrec.core.jets.corners.BAND", image.size)
+    monkeypatch.setattr(cv2, "getNumThreads", lambda: 2)
     np.testing.assert_allclose(banded, Corners(image).up_to(500), atol=0.01)
 
 

@@ -181,7 +181,7 @@ def test_empty_frames_of_any_shape(recognizer, shape):
 
 
 def test_grey_frames_threads_and_repeats_give_one_answer(recognizer):
-    frame = shot(put(wall(), colour("coffee"))[0])
+    frame = shot(put(wall((1400, 800)), colour("coffee"))[0])
     (first,) = recognizer.detect(frame, CAMERA)
     for again in (
         recognizer.detect(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), CAMERA),

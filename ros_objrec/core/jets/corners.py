@@ -36,7 +36,8 @@ def harris(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _survey(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`harris` without what is under the floor, and a mask of its peaks. Works band by band."""
     response, peaks = np.empty(image.shape, np.float32), np.empty(image.shape, bool)
-    height, energies = CELL * math.ceil(len(image) / CELL / max(1, image.size // BAND)), []
+    bands = 1 if cv2.getNumThreads() > 1 else max(1, image.size // BAND)  # threads need long steps
+    height, energies = CELL * math.ceil(len(image) / CELL / bands), []
     for top in range(0, len(image), height):
         above, band = min(top, CELL), slice(top, top + height)
         part, energy = harris(image[top - above : top + height + CELL])

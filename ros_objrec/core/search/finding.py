@@ -63,6 +63,8 @@ class Search:
         """
         scene, index, plain = self.scene, self.catalog.index, self.catalog.plain_models
         tracked = len(self.found)
+        large = scene.pyramid.rows * scene.pyramid.columns > LARGE_FRAME
+        threads = threads if large else 1  # else they mostly wait for Python's lock
         matcher = Matcher(
             index, scene.pyramid, scene.camera, threads, region, self.catalog.patterns
         )
@@ -75,7 +77,6 @@ class Search:
             models = [model.lines for model in plain if model.lines]
             found = lines.search(scene.image, scene.pyramid[0], models, scene.camera)
             self.found += [Sighting(plain[number], aligned) for number, aligned in found]
-        large = scene.pyramid.rows * scene.pyramid.columns > LARGE_FRAME
         if thorough and not self.found and (large or index.has_depth):
             self._by_points(matcher.look(LARGE_EFFORT if large else DEEP_EFFORT, index.has_depth))
         return self.found
