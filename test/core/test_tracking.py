@@ -157,6 +157,15 @@ def test_a_steady_track_survives_a_jolt(recognizer):
         assert miss(found, stream.corners[0]) < 1
 
 
+def test_a_pattern_that_jumps_by_one_repeat_is_not_left_behind():
+    board = np.kron(np.indices((7, 10, 1)).sum(axis=0) % 2 * 255, np.ones((40, 40, 3)))
+    board = board.astype(np.uint8)
+    stream = Stream(taught({"board": board}))
+    for x in (300, 300, 300, 300, 350):  # two squares are 50 pixels
+        (found,) = stream.show((board, (x, 240), 25 * 70**0.5, 0, 0, 0))
+        assert miss(found, stream.corners[0]) < 1
+
+
 def test_copies_keep_their_ids_when_they_cross(recognizer):
     stream, owners = Stream(recognizer), [set(), set()]
     for step in range(30):

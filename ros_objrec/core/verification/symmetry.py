@@ -16,6 +16,7 @@ SAME = 0.6  # the score of the moved picture from which a frame might prefer it
 REPEATED = 0.8  # the correlation with which the middle of the picture must occur again
 MAX_REPEATS = 12
 ROUNDS = 3
+UNMOVED = 0.97  # of a track's last score; a slip to another repeat costs more
 _QUARTER = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
@@ -56,6 +57,9 @@ def verify_among_repeats(
 ) -> Confirmation | Rejection:
     """`verify`; and for a pattern, again wherever a repeat fits better, until none does."""
     result = latest = verify(scene, template, guess)
+    usual = guess.past.alignment.score if guess.past else np.inf
+    if isinstance(result, Confirmation) and result.alignment.score > UNMOVED * usual:
+        return result
     for _ in range(ROUNDS if len(moves) else 0):
         # Placed some repeats off, it agrees in part, and proves little.
         fit = latest.alignment if isinstance(latest, Confirmation) else latest.unproven
