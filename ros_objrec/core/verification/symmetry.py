@@ -49,7 +49,10 @@ def repeats(template: Template) -> np.ndarray:
             if count or np.abs(move[:2, 2]).max() > 0.03:
                 moves.append(move)
     moves.sort(key=lambda move: np.hypot(*move[:2, 2]))
-    return _holding(template, moves[: 2 * MAX_REPEATS])[:MAX_REPEATS]
+    held = _holding(template, moves[: 2 * MAX_REPEATS])[:MAX_REPEATS]
+    # A pattern can be stepped both ways. One slight shift alone is chance, on fine texture.
+    lone_shift = len(held) == 1 and held[0, 0, 0] == 1 and np.abs(held[0, :2, 2]).max() < 0.1
+    return held[:0] if lone_shift else held
 
 
 def verify_among_repeats(
