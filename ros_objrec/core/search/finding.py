@@ -28,7 +28,7 @@ CROWD, CROWD_EFFORT = 4, 3.0  # so many new sightings earn a second look, with m
 # So does a frame without a find, where the few matches of a hard view are easily passed over:
 # in a crowded index, or among the corners of so many pixels.
 DEEP_EFFORT, LARGE_EFFORT, LARGE_FRAME = 1.5, 2.5, 1_000_000
-SPARE_EFFORT = 4.0
+SPARE_EFFORT = 4.0  # the most by which a changed part may multiply its corners
 RIVAL_STRENGTH = 0.2  # of a winner's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another view or placement may fit better
 CONVINCING = 0.85  # a score that leaves no room for that
