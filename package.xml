@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>ros_objrec</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Learn an object from one picture, then publish its outline and 6-DoF pose.</description>
   <maintainer email="maintainers@ros-objrec.invalid">The ros_objrec project</maintainer>
   <license>Apache-2.0</license>
@@ -22,6 +22,8 @@
   <exec_depend>python3-click</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-openpyxl</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>

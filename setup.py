@@ -18,9 +18,12 @@ setup(
         "click>=8.0",
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",
+        "openpyxl>=3.0",
+        "Pillow>=11.3",  # the first whose wheels read AVIF; apt's 9.0 serves for the rest
+        "pillow-heif>=1.0",
         "PyYAML>=5.4",
         "tqdm>=4.57",
     ],
-    extras_require={"bags": ["rosbags>=0.11"]},
+    extras_require={"bags": ["rosbags>=0.11.11"]},
     entry_points={"console_scripts": ["objrec = ros_objrec.cli:main"]},
 )

@@ -104,7 +104,7 @@ use_wheels() {
 
 use_sourced() {
   command -v colcon >/dev/null || install_system python3-colcon-common-extensions
-  python3 -c 'import click, cv2, rclpy, scipy, tf2_msgs, tqdm, vision_msgs, yaml' ||
+  python3 -c 'import click, cv2, openpyxl, PIL, rclpy, scipy, tf2_msgs, tqdm, vision_msgs, yaml' ||
     fail "ROS $ROS_DISTRO lacks a dependency. Run: rosdep install --from-paths $root --ignore-src"
 }
 
