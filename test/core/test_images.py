@@ -1,3 +1,4 @@
+import io
 import os
 import struct
 import subprocess
@@ -8,11 +9,14 @@ from contextlib import suppress
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from ros_objrec.core import images
 from ros_objrec.core.errors import ObjrecError
-from ros_objrec.core.image_headers import read_header
 from ros_objrec.core.images import check_image, decode_image, read_image
+
+# Pillow warns of the tags that these tests damage.
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL.TiffImagePlugin")
 
 SUFFIXES = [".png", ".jpg", ".webp", ".tiff", ".bmp", ".ppm"]
 PICTURE = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8), (64, 48))
@@ -32,6 +36,12 @@ STORED = {
 
 def encoded(picture, suffix, *settings):
     return cv2.imencode(suffix, np.ascontiguousarray(picture), settings)[1].tobytes()
+
+
+def saved(picture, kind, **options):
+    stream = io.BytesIO()
+    picture.save(stream, kind, **options)
+    return stream.getvalue()
 
 
 def exif(orientation):
@@ -66,8 +76,6 @@ def test_each_format_is_read_whatever_the_file_is_called(tmp_path, suffix):
     path = tmp_path / "café au lait.JPG"
     path.write_bytes(encoded(PICTURE, suffix))
     assert cv2.absdiff(read_image(path), PICTURE).mean() <= (3 if suffix == ".jpg" else 0)
-    header = read_header(path.read_bytes())
-    assert (header.columns, header.rows) == (64, 48)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +116,126 @@ def test_16_bits_give_the_same_as_8(picture):
 def test_a_sensor_with_fewer_bits_is_not_black(bits):
     sensed = (PICTURE / 255 * (2**bits - 1)).round().astype(np.uint16)
     assert np.array_equal(check_image(sensed), PICTURE)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_a_sensors_colour_file_with_fewer_bits_is_not_black(suffix):
+    sensed = (WITH_ALPHA * np.array([4095, 4095, 4095, 65535]) / 255).round().astype(np.uint16)
+    assert np.array_equal(decode_image(encoded(sensed[:, :, :3], suffix)), PICTURE)
+    assert np.array_equal(check_image(sensed), WITH_ALPHA)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_hot_pixels_change_no_other_pixel(seed):
+    rng = np.random.default_rng(seed)
+    clean = cv2.resize(PICTURE, (640, 480))[:, :, (slice(3), 0)[seed % 2]]
+    sensed = (clean / 255 * (2 ** rng.choice([8, 10, 12, 14]) - 1)).round().astype(np.uint16)
+    hot = rng.random(clean.shape[:2]) < rng.choice([1e-5, 1e-3])
+    hot[(slice(None), 7)[seed % 3 > 0], rng.integers(640)] = True  # a column, or one more pixel
+    sensed[hot] = 65535
+    found = check_image(sensed)
+    assert np.array_equal(found[~hot], clean[~hot]) and (found[hot] == 255).all()
+
+
+def test_a_small_bright_object_in_a_dark_frame_sets_the_scale():
+    scene = np.full((1080, 1920), 3, np.uint8)
+    scene[100:148, 200:264] = PICTURE[:, :, 0]
+    assert np.array_equal(check_image(scene * np.uint16(257)), scene)
+
+
+GREY = np.maximum(PICTURE[:, :, 0], 1)
+MASK = cv2.circle(np.zeros_like(GREY), (30, 24), 20, 255, -1)
+
+
+def keyed(pixels):
+    """A grey PNG in which 0 is transparent."""
+    data = encoded(pixels, ".png")
+    return data[:33] + png_chunk(b"tRNS", bytes(2)) + data[33:]
+
+
+def paletted():
+    picture = Image.fromarray(GREY & MASK)
+    picture.putpalette(np.repeat(np.arange(256), 3).tolist())
+    return picture
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: keyed(GREY & MASK),
+        lambda: keyed((GREY & MASK) * np.uint16(257)),
+        lambda: saved(Image.fromarray(np.dstack([GREY, MASK])), "TIFF"),
+        lambda: saved(Image.fromarray(np.dstack([GREY, MASK])), "TIFF", compression="tiff_lzw"),
+        lambda: saved(Image.fromarray(np.dstack([GREY, MASK])), "PNG"),
+        lambda: saved(Image.fromarray(GREY & MASK).convert("RGB"), "PNG", transparency=(0, 0, 0)),
+        lambda: saved(paletted(), "PNG", transparency=0),
+        lambda: saved(paletted(), "GIF", transparency=0),
+    ],
+    ids=["tRNS", "tRNS 16", "TIFF", "LZW TIFF", "grey+alpha", "RGB tRNS", "palette", "GIF"],
+)
+def test_every_way_to_store_transparency_gives_the_same(make):
+    found = decode_image(make())
+    assert np.array_equal(found[:, :, 3], MASK)
+    assert (found[MASK > 0, :3] == GREY[MASK > 0, None]).all()
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("GIF", "RGB"), ("JPEG", "CMYK"), ("TIFF", "CMYK")])
+def test_other_colour_spaces(kind, mode):
+    data = saved(Image.fromarray(PICTURE[:, :, ::-1]).convert(mode), kind)
+    assert cv2.absdiff(decode_image(data)[:, :, :3], PICTURE).mean() < 6
+
+
+@pytest.mark.parametrize(("kind", "module"), [("HEIF", "pillow_heif"), ("AVIF", "PIL._avif")])
+def test_a_phones_formats_are_read_upright(tmp_path, kind, module):
+    pytest.importorskip(module, reason=f"{kind} needs a package from pip")
+    stored = Image.fromarray(STORED[6](PICTURE)[:, :, ::-1])
+    (tmp_path / "photo").write_bytes(saved(stored, kind, quality=95, exif=b"Exif\0\0" + exif(6)))
+    assert cv2.absdiff(read_image(tmp_path / "photo"), PICTURE).mean() < 4
+
+
+def test_without_its_package_a_heic_file_gets_the_instruction(tmp_path):
+    (tmp_path / "photo.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
+    script = "import sys; sys.modules['pillow_heif'] = None; import ros_objrec.core.images as i; "
+    command = [sys.executable, "-c", script + "i.read_image(sys.argv[1])", tmp_path / "photo.heic"]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "is a HEIC picture" in said and "pip install pillow-heif" in said and "venv" in said
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (b"%PDF-1.7\n", "a PDF"),
+        (b'<svg xmlns="http://www.w3.org/2000/svg"/>', "an SVG"),
+        (b'<?xml version="1.0"?>\n<!-- by an editor -->\n<svg/>', "an SVG"),
+    ],
+)
+def test_artwork_is_refused_as_what_it_is(tmp_path, data, kind):
+    (tmp_path / "label.png").write_bytes(data)
+    for read in (lambda: decode_image(data), lambda: read_image(tmp_path / "label.png")):
+        with pytest.raises(ObjrecError, match=f"is {kind}.*export it as PNG"):
+            read()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_jpeg_may_lack_its_end_marker_but_nothing_more(seed):
+    rng = np.random.default_rng(seed)
+    picture = rng.integers(0, 256, (*rng.integers(30, 90, 2), 3), np.uint8)
+    settings = (cv2.IMWRITE_JPEG_PROGRESSIVE, seed % 2, cv2.IMWRITE_JPEG_RST_INTERVAL, seed % 3)
+    data = encoded(picture, ".jpg", *settings)
+    assert np.array_equal(decode_image(data[:-2]), decode_image(data))
+    with pytest.raises(ObjrecError, match="cut short"):
+        decode_image(data[: -rng.integers(20, 200)])
+
+
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("kind", ["TIFF", "PNG"])
+@pytest.mark.parametrize("grey", [GREY, GREY * np.uint16(257)], ids=["8 bits", "16 bits"])
+def test_grey_files_are_turned_once(grey, kind, orientation):
+    stored = np.ascontiguousarray(STORED[orientation](grey))
+    data = with_exif(stored, ".png", orientation)
+    if kind == "TIFF":
+        data = saved(Image.fromarray(stored), kind, tiffinfo={274: orientation})
+    assert np.array_equal(decode_image(data), GREY)
 
 
 def test_a_good_array_is_not_copied():
@@ -174,13 +302,22 @@ def test_huge_images_are_refused_under_a_memory_cap(tmp_path):
     script = """
 import pathlib, resource, sys
 from ros_objrec.core.images import ObjrecError, read_image
-used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 50_000_000,) * 2)
-for path in pathlib.Path(sys.argv[1]).iterdir():
-    try:
-        read_image(path)
-    except ObjrecError as error:
-        print(error)
+def memory(key):
+    return 1000 * int(pathlib.Path("/proc/self/status").read_text().split(key)[1].split()[0])
+def refuse(paths):
+    for path in paths:
+        try:
+            read_image(path)
+        except ObjrecError as error:
+            print(error)
+files = set(pathlib.Path(sys.argv[1]).iterdir())
+# An older Pillow reserves addresses for a WebP as it opens it. It must not use them.
+reserving = {path for path in files if path.suffix == ".webp"}
+peak = memory("VmHWM:")
+refuse(reserving)
+assert memory("VmHWM:") < peak + 50_000_000
+resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize:") + 50_000_000,) * 2)
+refuse(files - reserving)
 """
     said = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert said.count("at most 120 megapixels") == len(SUFFIXES)
