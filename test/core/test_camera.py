@@ -1,4 +1,5 @@
 import pickle
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -93,10 +94,10 @@ def test_raw_uses_k_and_d_and_rectified_uses_p():
     assert from_info(rectified=True) == Camera(P[:, :3])
 
 
-def test_raw_and_rectified_right_camera_share_a_frame():
+def test_raw_and_rectified_right_camera_share_the_left_frame():
     rotation, projection = turn(0.01, -0.03, 0.02), P.copy()
     projection[0, 3] = -550 * 0.12
-    stereo = {"r": rotation.ravel(), "p": projection.ravel()}
+    stereo = {"r": rotation.ravel(), "p": projection.ravel(), "in_left_frame": True}
     rectified = from_info(**stereo, rectified=True).project(POINTS)
     assert np.allclose(rectified, pinhole(projection, np.c_[POINTS @ rotation.T, np.ones(200)]))
     maps = cv2.initUndistortRectifyMap(
@@ -164,6 +165,108 @@ def test_reads_ros_and_opencv_files(tmp_path):
     assert Camera.from_yaml(ros, rectified=True) == Camera(P[:, :3])
     with pytest.raises(ObjrecError, match="320x240"):
         Camera.from_yaml(ros, image_size=(320, 240))
+
+
+def written_by_opencv(path, **fields):
+    storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
+    for key, value in fields.items():
+        storage.write(key, np.array(value, float) if isinstance(value, list) else value)
+    storage.release()
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".yml", ".xml", ".json"])
+@pytest.mark.parametrize(
+    ("matrix", "terms"),
+    [
+        ("camera_matrix", "distortion_coefficients"),
+        ("camera_matrix", "dist_coeff"),
+        ("camera_matrix", "dist_coeffs"),
+        ("cameraMatrix", "distCoeffs"),
+        ("mtx", "dist"),
+        ("K", "D"),
+    ],
+)
+def test_opencvs_files_under_any_usual_key(tmp_path, suffix, matrix, terms):
+    fields = {matrix: MATRIX, terms: INFO["d"], "R": turn(0.1, 0.2, 0.3), "rms": 0.2}
+    path = written_by_opencv(tmp_path / f"café{suffix}", **fields)
+    for rectified, expected in ((False, from_info()), (True, Camera(MATRIX))):
+        assert Camera.from_yaml(path, rectified, image_size=(640, 480)) == expected
+    with pytest.raises(ObjrecError, match=r"no image size.*653x471.*1280x960"):
+        Camera.from_yaml(path, image_size=(1280, 960))
+
+
+OPENCV_5 = f"""%YAML 1.2
+---
+image_width: 640
+image_height: 480
+camera_matrix: !!opencv-matrix
+   rows: 3
+   cols: 3
+   dt: d
+   data: {MATRIX.ravel().tolist()}
+distortion_coefficients: !!opencv-matrix
+   rows: 4
+   cols: 1
+   dt: d
+   data: {LENSES["fisheye"][0]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "model"),
+    [
+        ("fisheye_model: true", "equidistant"),
+        ("fisheye_model: 1", "equidistant"),
+        ("distortion_model: fisheye", "equidistant"),
+        ("fisheye_model: false", "plumb_bob"),
+        ("fisheye_model: 0", "plumb_bob"),
+    ],
+)
+@pytest.mark.parametrize("first_line", ["%YAML 1.2", "%YAML:1.0"])
+def test_a_fisheye_is_read_as_one(tmp_path, first_line, line, model):
+    text = OPENCV_5.replace("%YAML 1.2", first_line) + line + "\n"
+    (tmp_path / "camera.yml").write_text(text, newline="\r\n")
+    assert Camera.from_yaml(tmp_path / "camera.yml") == Camera(MATRIX, LENSES["fisheye"][0], model)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (OPENCV_5, "could be a fisheye's"),
+        (OPENCV_5 + "fisheye_model: 1\ndistortion_model: plumb_bob\n", "names the models"),
+        (OPENCV_5 + "dist: [1, 2, 3, 4, 5]\n", "both 'distortion_coefficients' and 'dist'"),
+        (OPENCV_5.replace("distortion_coefficients", "lens"), "'lens' may be the distortion"),
+        (f"camera_matrix: {MATRIX.tolist()}\nk1: -0.2\n", "'k1' may be the distortion"),
+    ],
+    ids=["no model", "two models", "two lenses", "unknown key", "single terms"],
+)
+def test_a_doubtful_lens_is_refused(tmp_path, text, cause):
+    (tmp_path / "camera.yml").write_text(text)
+    with pytest.raises(ObjrecError, match=cause):
+        Camera.from_yaml(tmp_path / "camera.yml")
+
+
+def test_reads_an_echoed_camera_info(tmp_path):
+    numbers = "".join(f"{key}: {np.ravel(INFO[key]).tolist()}\n" for key in "kdrp")
+    (tmp_path / "echo.yaml").write_text(
+        f"header:\n  frame_id: cam\nheight: 480\nwidth: 640\ndistortion_model: plumb_bob\n{numbers}"
+        "binning_x: 2\nbinning_y: 2\nroi:\n  width: 0\n  do_rectify: false\n---\n"
+    )
+    binned = {"rectified": True, "image_size": (320, 240)}
+    assert Camera.from_yaml(tmp_path / "echo.yaml", **binned) == from_info(binning=(2, 2), **binned)
+
+
+@pytest.mark.parametrize("suffix", [".yml", ".xml", ".json"])
+def test_fuzzed_files_give_a_camera_or_a_refusal(tmp_path, suffix):
+    path = written_by_opencv(tmp_path / f"camera{suffix}", K=MATRIX, D=INFO["d"], image_width=640)
+    rng, data, read = np.random.default_rng(0), path.read_bytes(), 0
+    for _ in range(200):
+        at = rng.integers(len(data))
+        path.write_bytes(data[:at] + bytes([rng.integers(32, 127)]) + data[at + rng.integers(3) :])
+        with suppress(ObjrecError):
+            read += isinstance(Camera.from_yaml(path), Camera)
+    assert 0 < read < 200
 
 
 @pytest.mark.parametrize("data", [None, b"", b"\xff\xd8\xff", b"a: [", b"camera_matrix: 3", b"- 1"])

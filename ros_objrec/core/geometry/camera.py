@@ -18,6 +18,7 @@ from .lens import lens_for
 
 # Terms that each model may have. Drivers also send the rational model's 8 as plumb_bob.
 _TERMS = {"plumb_bob": 8, "rational_polynomial": 8, "equidistant": 4}
+_OFF_CENTRE = 0.05  # of an image's extent; a principal point is seldom further from its middle
 _REMEDY = "Calibrate the camera again, or correct its calibration file."
 
 
@@ -27,7 +28,7 @@ class Camera:
 
     Ideal pixels are those of a pinhole camera with the same matrix. The lens frame is the one
     that the matrix projects from. It is the optical frame, in which poses are given, unless the
-    camera is one of a stereo pair.
+    image was turned to rectify it, or carries the frame of its stereo partner.
     """
 
     matrix: np.ndarray  # 3x3
@@ -128,11 +129,13 @@ class Camera:
         roi: tuple[int, int, int, int] = (0, 0, 0, 0),
         rectified: bool,
         image_size: tuple[int, int] | None = None,
+        in_left_frame: bool = False,
     ) -> Camera | None:
         """The camera that a CameraInfo describes, or None if it is uncalibrated.
 
-        `roi` is (x, y, width, height) and `image_size` (columns, rows). A point X of the optical
-        frame appears in the rectified image at P [R X, 1]; raw images give poses in that frame too.
+        `roi` is (x, y, width, height) and `image_size` (columns, rows). Poses are in the
+        camera's own frame, from raw and rectified images alike. Only `in_left_frame` applies P's
+        last column, which leads from a stereo pair's right camera to its left one.
         """
         matrix = _numbers("camera matrix K", k, (3, 3))
         if matrix[0, 0] == 0:
@@ -141,18 +144,22 @@ class Camera:
         rotation = _rectification(r)
         baseline = np.zeros(3)
         if projection[0, 0] != 0:  # some drivers fill in K alone
-            baseline = cls(projection[:, :3]).inverse @ projection[:, 3]
+            if in_left_frame:
+                baseline = cls(projection[:, :3]).inverse @ projection[:, 3]
             matrix = projection[:, :3] if rectified else matrix
         place = np.eye(4)
         place[:3, 3] = -rotation.T @ baseline
         if rectified:
             place[:3, :3], d, distortion_model = rotation.T, None, "plumb_bob"
-        return cls(
+        camera = cls(
             _image_from_sensor((width, height), binning, roi, image_size) @ matrix,
             d,
             distortion_model or "plumb_bob",
             None if np.array_equal(place, np.eye(4)) else place,
         )
+        if image_size is not None and not (width and height):
+            _check_centre(camera.matrix[:2, 2], image_size)
+        return camera
 
     @classmethod
     def from_yaml(
@@ -204,6 +211,16 @@ def _rectification(r: Any) -> np.ndarray:
     if np.abs(stretches - 1).max() > 0.01 or np.linalg.det(rotation) < 0:
         raise ObjrecError(f"The rectification matrix R is not a rotation. {_REMEDY}")
     return left @ right  # files round it to a few digits
+
+
+def _check_centre(centre: np.ndarray, image_size: tuple[int, int]) -> None:
+    """Where a calibration does not state its resolution, only the principal point tells it."""
+    if np.abs((centre + 0.5) / image_size - 0.5).max() > _OFF_CENTRE:
+        raise ObjrecError(
+            "The calibration states no image size, and its principal point suggests about "
+            "{:.0f}x{:.0f}, but the image is {}x{}. Add image_width and image_height to it, or "
+            "calibrate at this resolution.".format(*(2 * centre + 1), *image_size)
+        )
 
 
 def _image_from_sensor(
