@@ -8,7 +8,7 @@ from alignments import CAMERA, FLAT, MATRIX, depth_of, ideal_from_face, posed, r
 from ros_objrec.core.errors import ObjrecError
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, transform
-from ros_objrec.core.teaching import prepare_view, register_view
+from ros_objrec.core.teaching import is_taught, prepare_view, register_view
 
 SHAPE = shape_of(FLAT)
 ART = cv2.resize(
@@ -117,6 +117,61 @@ def test_alpha_marks_the_object_and_hides_what_is_under_it():
     assert np.array_equal(cut_out.view.picture, on_white.view.picture)
     with pytest.raises(ObjrecError, match="transparent"):
         prepare_view(np.dstack([ART, 0 * mask]))
+
+
+def shadow_of(seed):
+    """Where ART lies in a larger picture, and the opacity of a shadow that it casts."""
+    rng = np.random.default_rng(seed)
+    body = np.pad(np.ones((300, 400), np.float32), 100)
+    cast = np.roll(body, rng.integers(10, 35, 2) * rng.choice([-1, 1], 2), (0, 1))
+    return body, rng.uniform(0.3, 0.85) * cv2.GaussianBlur(cast, (0, 0), rng.uniform(5, 16))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_shadow_in_alpha_is_no_part_of_the_object(seed):
+    body, shadow = shadow_of(seed)
+    alpha = (255 * np.maximum(body, shadow)).round().astype(np.uint8)
+    picture = np.dstack([padded(ART, 100, value=(0, 60, 130)[seed % 3]), alpha])
+    prepared = prepare_view(picture, width=0.2)
+    assert np.array_equal(prepared.outline, outline(400, 300) + 100)
+    assert np.array_equal(prepared.view.picture, ART) and "shadow" in prepared.notes[0]
+
+
+def test_a_soft_or_translucent_edge_is_no_shadow():
+    feathered = cv2.GaussianBlur(np.pad(np.full((260, 360), 255, np.uint8), 20), (0, 0), 4)
+    glass = np.pad(np.pad(np.full((200, 300), 255, np.uint8), 30, constant_values=170), 20)
+    for alpha in (feathered, glass):
+        prepared = prepare_view(np.dstack([ART, alpha]), width=0.2)
+        assert np.array_equal(prepared.outline, outline(360, 260) + 20) and not prepared.notes
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+def test_a_shadow_on_white_is_margin(suffix, seed):
+    body, shadow = shadow_of(seed)
+    shot = np.where(body[..., None], padded(ART, 100), 255 * (1 - shadow[..., None]))
+    shot = cv2.imdecode(cv2.imencode(suffix, shot.astype(np.uint8))[1], seed % 2)
+    trimmed = prepare_view(shot, width=0.2, margins="trim")
+    assert np.abs(trimmed.outline - outline(400, 300) - 100).max() <= 3  # a thin one may stay
+
+
+@pytest.mark.parametrize("blur", [0.1, 1, 2])
+@pytest.mark.parametrize("level", [40, 150, 225])
+def test_a_plain_grey_border_is_no_shadow(level, blur):
+    shot = cv2.GaussianBlur(padded(padded(ART, 30, value=level), 70), (0, 0), blur)
+    trimmed = prepare_view(shot, width=0.2, margins="trim")
+    assert np.abs(trimmed.outline - outline(460, 360) - 70).max() <= 1 + blur
+
+
+@pytest.mark.parametrize("corners", [None, [(30, 20), (380, 45), (360, 280), (15, 260)]])
+def test_a_picture_is_known_again_unless_its_print_has_changed(corners):
+    views = [prepare_view(ART, corners=corners).view]
+    saved_again = cv2.imdecode(cv2.imencode(".jpg", ART, (cv2.IMWRITE_JPEG_QUALITY, 85))[1], 1)
+    assert is_taught(views, ART, "front") and is_taught(views, saved_again, "front")
+    new = cv2.putText(ART.copy(), "NEW", (150, 150), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 2)
+    for other in (new, ART[::-1], ART[:200], ART[:8, :8], ART // 2):
+        assert not is_taught(views, other, "front")
+    assert not is_taught(views, ART, "back")
 
 
 @pytest.mark.parametrize("corners", [[50, 40, 250, 190], [[250, 40], [50, 190]]])

@@ -3,5 +3,6 @@
 from ..geometry.box import object_size
 from .prepare import Prepared, prepare_view
 from .straighten import register_view
+from .taught import is_taught
 
-__all__ = ["Prepared", "object_size", "prepare_view", "register_view"]
+__all__ = ["Prepared", "is_taught", "object_size", "prepare_view", "register_view"]

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import ObjrecError
 from ..geometry.homography import area, outline
+from .shadows import shadow_lines
 
 SHORTEST_SIDE = 8  # pixels
 _OVERHANG = 0.1  # a corner may lie this share of the picture's size outside it
@@ -103,7 +104,7 @@ def opaque_outline(picture: np.ndarray) -> np.ndarray | None:
 
 
 def within_margins(picture: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The rectangle inside any white margins, and whether this looks like a product shot."""
+    """The rectangle inside white margins and any shadow, and whether this is a product shot."""
     rows, columns = picture.shape[:2]
     channels = picture.size // (rows * columns)
     white = cv2.inRange(picture, np.full(channels, float(_WHITE)), np.full(channels, 255.0))
@@ -115,13 +116,17 @@ def within_margins(picture: np.ndarray) -> tuple[np.ndarray, bool]:
             return outline(columns, rows), False
         first, last = int(filled[0]), int(filled[-1])
         lines = picture.swapaxes(0, 1 - axis)[first : last + 1]
-        start = first and first + _fringe(lines)
-        stop = last + 1 - (_fringe(lines[::-1]) if last + 1 < white.shape[1 - axis] else 0)
+        start = first and first + _not_object(lines)
+        stop = last + 1 - (_not_object(lines[::-1]) if last + 1 < white.shape[1 - axis] else 0)
         spans.append((start, stop) if start < stop else (first, last + 1))
     (left, right), (top, bottom) = spans
     inside = outline(right - left, bottom - top) + np.array([left, top])
     lost = 1 - (right - left) / columns  # margins above and below leave the width as it is
     return inside, lost > _VERY_WIDE or (lost > _WIDE and _solid(white[top:bottom, left:right]))
+
+
+def _not_object(lines: np.ndarray) -> int:
+    return shadow_lines(lines) or _fringe(lines)
 
 
 def _fringe(lines: np.ndarray) -> int:

@@ -17,6 +17,7 @@ from ..geometry.pose import contradicts
 from ..view import FACES, FaceShape, View
 from .marking import check_extent, describe, is_convex, opaque_outline, read_corners, within_margins
 from .proportions import find_proportions, midpoints, on_plane, rectangle_between
+from .shadows import without_translucent_shadow
 from .straighten import crop_view, register_view
 
 _UNSURE = 0.03  # an aspect with a larger relative error is worth a word
@@ -61,6 +62,9 @@ def prepare_view(
         raise ObjrecError(f"The face is {face!r}. Give one of {', '.join(FACES)}.")
     width = check_length("width", width)
     notes: list[str] = []
+    if (cleared := without_translucent_shadow(picture)) is not picture:
+        notes.append("Its translucent surroundings were taken for a shadow, and left out.")
+        picture = cleared
     marked, upright = _mark(picture, corners, margins, width, notes)
     check_extent(marked)
     plane = _plane(picture, marked, upright, camera, depth, notes)
@@ -104,8 +108,8 @@ def _mark(
             raise ObjrecError(
                 f"This picture of {columns}x{rows} has white margins around the outline "
                 f"{describe(inside)}, so the width of {width:g} m could mean either. Say "
-                'margins="trim" if the object is that outline, or margins="keep" if it is the '
-                "whole picture."
+                'margins="trim" (--margins trim) if the object is that outline, or "keep" if it '
+                "is the whole picture."
             )
     return outline(columns, rows), True
 
