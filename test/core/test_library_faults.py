@@ -1,6 +1,8 @@
 """Kills, a full disk, a read-only folder and rival writers, each in real processes."""
 
+import errno
 import os
+import signal
 import stat
 import subprocess
 import sys
@@ -10,7 +12,8 @@ from pathlib import Path
 import pytest
 from stored_objects import contents, entry
 
-from ros_objrec.core.library import Library
+from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.library import Library, lock
 from ros_objrec.core.library.archive import export_archive
 
 HERE = Path(__file__).parent
@@ -139,3 +142,39 @@ def test_two_writers_take_turns_while_a_reader_sees_only_whole_files(library):
     assert sum(finish(writer).count("done") for writer in writers) == 50
     assert library.load("cereal").info.size.width == pytest.approx(100.2)
     assert len(Library(library.folder).changes().loaded) == 51
+
+
+def test_a_stopped_writer_is_named_and_its_successor_goes_on(library, monkeypatch):
+    monkeypatch.setattr(lock, "PATIENCE", 0.05)
+    holder = start("with library.locked(): print(flush=True); input()", library.folder)
+    holder.stdout.readline()
+    holder.send_signal(signal.SIGSTOP)
+    try:
+        with pytest.raises(ObjrecError, match=f"Process {holder.pid} holds the lock.*fg"):
+            library.save(entry("new"))
+        assert Library(library.folder).changes().loaded
+    finally:
+        holder.kill()
+        holder.communicate()
+    library.save(entry("new"))
+    assert library.views("new")
+
+
+@pytest.mark.parametrize("step", ["changes", "load"])
+def test_a_passing_read_error_hides_nothing(library, monkeypatch, step):
+    def failing(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    reader, name = Library(library.folder), entry().info.name
+    if step == "load":
+        reader.changes()
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", failing)
+        if step == "load":
+            with pytest.raises(ObjrecError):
+                reader.load(name)
+        else:
+            assert not reader.changes().loaded
+    assert "Input/output error" in reader.problems[0]
+    assert [summary.info.name for summary in reader.changes().loaded] == [name]
+    assert not reader.problems and not reader.changes().loaded

@@ -42,7 +42,7 @@ def export_archive(
 ) -> None:
     """Write the named objects to an archive, which appears whole or not at all."""
     if os.path.lexists(archive) and not (replace and archive.is_file()):
-        raise ObjrecError(f"{archive} exists; choose another name, or use replace on a file.")
+        raise ObjrecError(f"{archive} exists; choose another name, or use --replace on a file.")
     if len(names) > MAX_MEMBERS:
         raise ObjrecError(f"An archive holds at most {MAX_MEMBERS} objects; export them in parts.")
     with explaining(f"write {archive}"):
@@ -88,7 +88,7 @@ def import_archive(
             raise ObjrecError(
                 f"The library has other objects under {len(report.kept)} of the archive's names "
                 f"({', '.join(map(repr, report.kept[:5]))}), so nothing was imported. "
-                "Use replace to overwrite them, or keep to import the rest."
+                "Use --replace to overwrite them, or --keep to import the rest."
             )
 
     try:

@@ -5,7 +5,6 @@ Writers take turns by a lock and publish by a rename, so readers never see half 
 
 from __future__ import annotations
 
-import fcntl
 import io
 import os
 import shutil
@@ -18,7 +17,9 @@ from typing import BinaryIO
 
 from ..errors import ObjrecError
 from ..names import check_name
+from ..view import View
 from .durable import explaining, make_folder, new_file, sync_folder
+from .lock import FileLock
 from .object_file import (
     SUFFIX,
     Entry,
@@ -32,6 +33,7 @@ from .object_file import (
 
 # Only the lock's holder uses the other three, so whatever it finds there is a dead writer's.
 _LOCK, _DRAFT, _STAGED, _COMMITTED = ".lock", ".draft", ".staged", ".committed"
+_READ_AGAIN = ()  # no file has this signature
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Library:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().absolute()
         self._writer = threading.RLock()
+        self._lock = FileLock(self.folder / _LOCK, [self.folder, self.folder / _STAGED])
         self._holds_lock = False
         self._bookkeeping = threading.Lock()  # guards the three below, each keyed by file name
         self._signatures: dict[str, tuple[int, ...]] = {}
@@ -66,6 +69,7 @@ class Library:
         """What others changed since the last call; at the first call, everything.
 
         An object whose file goes bad is a problem but not removed: its loaded copy still serves.
+        The file is tried again at each call, since the fault may pass.
         """
         if os.path.lexists(self.folder / _COMMITTED):
             with suppress(ObjrecError), self.locked():
@@ -77,7 +81,7 @@ class Library:
                     try:
                         summary = self._read_summary(self.folder / file, check_pictures)
                     except ObjrecError as error:
-                        self._problems[file] = str(error)
+                        self._problems[file], present[file] = str(error), _READ_AGAIN
                         if not os.path.lexists(self.folder / file):  # forgotten since the scan
                             del present[file], self._problems[file]
                     else:
@@ -86,7 +90,7 @@ class Library:
             gone = set()
             for file in self._signatures.keys() - present.keys():
                 if os.path.lexists(self.folder / file):  # a scan can miss a file as it is replaced
-                    present[file] = ()
+                    present[file] = _READ_AGAIN
                 else:
                     gone.add(file)
             removed = sorted(self._names[file] for file in gone if file in self._names)
@@ -104,7 +108,13 @@ class Library:
         except ObjrecError as error:
             with self._bookkeeping:
                 self._problems[path.name] = str(error)
+                if isinstance(error.__cause__, OSError):
+                    self._signatures[path.name] = _READ_AGAIN
             raise
+
+    def views(self, name: str) -> tuple[View, ...]:
+        """The object's pictures; none if there is no such object."""
+        return self.load(name).views if os.path.lexists(self.path(name)) else ()
 
     def read_bytes(self, name: str) -> bytes:
         """The object's file, with every checksum checked."""
@@ -174,10 +184,9 @@ class Library:
             action = f"write to the library {self.folder}"
             with explaining(action):
                 make_folder(self.folder)
-                lock = _open_lock(self.folder / _LOCK)
+                lock = self._lock.acquire()
             try:
                 with explaining(action):
-                    fcntl.flock(lock, fcntl.LOCK_EX)
                     self._tidy()
                 self._holds_lock = True
                 yield
@@ -231,15 +240,6 @@ class Library:
 
 def _signature(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode, status.st_uid
-
-
-def _open_lock(path: Path) -> int:
-    try:
-        return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)  # NFS locks only files open to write
-    except PermissionError:
-        if not path.exists():
-            raise
-        return os.open(path, os.O_RDONLY)  # another user's lock, in a folder that both may write
 
 
 @contextmanager
