@@ -9,6 +9,7 @@
     tracking: true
     publish_tf: true
     rectified: auto
+    optical_frame: auto
     depth_tolerance: 0.015
     depth_wait: 0.03
     min_score: 0.0

@@ -16,6 +16,7 @@ import numpy as np
 import rclpy
 from ament_index_python.packages import get_package_prefix
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -26,6 +27,7 @@ from .scene import camera_matrix
 
 FRAME_ID = "camera_color_optical_frame"
 TIMEOUT = 30.0  # seconds; only a fault takes this long
+_BURSTS = QoSProfile(depth=100)  # a client, too, keeps only 10 requests and replies by default
 _DISTRO = os.environ.get("OBJREC_ROS") or os.environ.get("ROS_DISTRO")
 _PROFILE = f"FAST{'RTPS' if _DISTRO in ('humble', 'jazzy') else 'DDS'}_DEFAULT_PROFILES_FILE"
 
@@ -145,7 +147,7 @@ class Rig:
         """Starts a call, by default to the node in this namespace, and returns its future."""
         service = service or f"objrec/{kind.__name__.lower()}"
         if service not in self._clients:
-            self._clients[service] = self.ros.create_client(kind, service)
+            self._clients[service] = self.ros.create_client(kind, service, qos_profile=_BURSTS)
             self._introduce()
         if not self.wait(self._clients[service].service_is_ready):
             raise TimeoutError(f"{service} did not appear")

@@ -1,4 +1,4 @@
-"""The contents of sensor_msgs' Image, CompressedImage and CameraInfo, without importing ROS.
+"""The contents of sensor_msgs' Image and CompressedImage, without importing ROS.
 
 Anything with a message's attributes will do, so the node and the bag reader share this.
 """
@@ -6,14 +6,15 @@ Anything with a message's attributes will do, so the node and the bag reader sha
 from __future__ import annotations
 
 import struct
+import zlib
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
 import numpy as np
 
 from .errors import ObjrecError
-from .geometry.camera import Camera
-from .images import check_image, check_size, decode_image, decode_pixels
+from .images import MAX_FILE_BYTES, check_image, check_size, decode_image, decode_pixels
 from .rvl import decode_rvl
 
 # OpenCV names a mosaic after the second row's second and third pixels, ROS after the first four.
@@ -48,10 +49,13 @@ _BGR_FROM_YUV = np.array([[1.164, 2.018, 0], [1.164, -0.391, -0.813], [1.164, 0,
 _BGR_FROM_NV24 = np.column_stack([_BGR_FROM_YUV, -_BGR_FROM_YUV @ (16, 128, 128)])
 _DEPTH_TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}
 _DEPTH_HEADER = struct.Struct("<4xff")  # compressedDepth: the two terms of inverse depth
+_ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, byte order, step, the encoding's length
+_ANY_WRAPPER = 32 + zlib.MAX_WBITS  # zlib's or gzip's
 
 
 def decode_frame(message: Any) -> np.ndarray:
     """An Image or CompressedImage as 8-bit grey, BGR or BGRA. It may share the message's memory."""
+    message = _unpacked(message)
     try:
         return _decode_raw(message) if hasattr(message, "encoding") else _decode_compressed(message)
     except cv2.error as error:
@@ -63,6 +67,7 @@ def decode_frame(message: Any) -> np.ndarray:
 
 def decode_depth(message: Any) -> np.ndarray:
     """An Image or CompressedImage of depth as float32 metres. Holes are 0 or NaN."""
+    message = _unpacked(message)
     if hasattr(message, "encoding"):
         if (sample := _DEPTH_TYPES.get(message.encoding.lower())) is None:
             raise ObjrecError(
@@ -98,26 +103,28 @@ def depth_in_metres(pixels: np.ndarray, unit: float = 0.001) -> np.ndarray:
     return np.multiply(pixels, unit, dtype=np.float32)
 
 
-def camera_from_message(info: Any, rectified: bool, image_size: tuple[int, int]) -> Camera | None:
-    """The camera of a CameraInfo for images of (columns, rows), or None if it is uncalibrated."""
-    return Camera.from_info(
-        k=info.k,
-        d=info.d,
-        r=info.r,
-        p=info.p,
-        distortion_model=info.distortion_model,
-        width=info.width,
-        height=info.height,
-        binning=(info.binning_x, info.binning_y),
-        roi=(info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height),
-        rectified=rectified,
-        image_size=image_size,
-    )
+def encoding_of(message: Any) -> str:
+    """The pixels' encoding; for a picture file, its format string, which begins with that."""
+    message = _unpacked(message)
+    return message.encoding if hasattr(message, "encoding") else message.format
 
 
-def looks_rectified(topic: str) -> bool:
-    """Whether a topic is named as rectified images are, such as image_rect_color or left/rect."""
-    return not {"rect", "rectified"}.isdisjoint(topic.lower().replace("/", "_").split("_"))
+def _unpacked(message: Any) -> Any:
+    """The Image within a message of the zstd transport, whose payload is in fact deflated."""
+    if getattr(message, "format", None) != "zstd":
+        return message
+    try:
+        data = bytes(message.data)
+        height, width, is_bigendian, step, length = _ZSTD_HEADER.unpack_from(data)
+        check_size(width, height)
+        start = _ZSTD_HEADER.size + length
+        encoding = data[_ZSTD_HEADER.size : start].decode()
+        most = min(3 * step * height + 1, MAX_FILE_BYTES)  # planar YUV is longer than its rows
+        pixels = zlib.decompressobj(_ANY_WRAPPER).decompress(data[start:], most)
+    except (struct.error, zlib.error, UnicodeError):
+        raise ObjrecError("The zstd image is damaged; use the raw or compressed topic.") from None
+    layout = {"height": height, "width": width, "step": step, "is_bigendian": is_bigendian}
+    return SimpleNamespace(encoding=encoding, data=pixels, **layout)
 
 
 def _decode_raw(message: Any) -> np.ndarray:

@@ -103,6 +103,12 @@ class NodeClient:
             message=reply.message,
         )
 
+    def is_taught(self, name: str, data: bytes, face: str = "front") -> bool:
+        """Whether that face of the object was taught from this very picture."""
+        picture = CompressedImage(format="file", data=array.array("B", data))
+        request = Learn.Request(name=name, compressed=picture, face=face, compare_only=True)
+        return self._call(Learn, request).taught_already
+
     def forget(self, name: str) -> None:
         self._call(Forget, Forget.Request(name=name))
 

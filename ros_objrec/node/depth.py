@@ -13,7 +13,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from ..core import ObjrecError
-from ..core.encodings import decode_depth
+from ..core.camera_topics import aligned_depth, nearest_depth
 from .health import Health
 from .messages import seconds
 from .topics import Topic
@@ -35,33 +35,22 @@ class DepthStream:
 
     def match(self, header: Header, tolerance: float) -> Any:
         """The depth message nearest in time, or None. Unstamped images match nothing."""
-        stamp, oldest = seconds(header), time.monotonic() - _LIFETIME
-        best = None
-        for arrival, message in self._history:
-            gap = abs(seconds(message.header) - stamp)
-            if stamp and arrival > oldest and gap <= tolerance:
-                best, tolerance = message, gap
-        return best
+        oldest = time.monotonic() - _LIFETIME
+        fresh = ((seconds(each.header), each) for came, each in self._history if came > oldest)
+        return nearest_depth(seconds(header), fresh, tolerance)
 
-    def metres(self, header: Header, shape: tuple[int, ...], tolerance: float) -> np.ndarray | None:
+    def metres(self, header: Header, image: np.ndarray, tolerance: float) -> np.ndarray | None:
         """The frame's depth; None if it is missing, stale, damaged or not aligned."""
         if (message := self.match(header, tolerance)) is None:
             return None
         self.last_match = time.monotonic()
         try:
-            depth = decode_depth(message)
-            frame_id = message.header.frame_id or header.frame_id
-            if depth.shape != shape or frame_id != header.frame_id:
-                raise ObjrecError(
-                    f"It is {depth.shape[1]}x{depth.shape[0]} in {frame_id!r}, and the colour is "
-                    f"{shape[1]}x{shape[0]} in {header.frame_id!r}; use the aligned depth topic."
-                )
+            return aligned_depth(message, header.frame_id, image)
         except ObjrecError as error:
             self._health.warn("depth", f"Depth on {self.topic.name} is not used. {error}")
             return None
-        return depth
 
-    def _receive(self, messages: list[Any]) -> None:
+    def _receive(self, message: Any) -> None:
         self.last_arrival = time.monotonic()
-        self._history.extend((self.last_arrival, message) for message in messages)
+        self._history.append((self.last_arrival, message))
         self._on_arrival()

@@ -11,17 +11,17 @@ import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
-from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from ..core import Camera, ObjrecError
-from ..core.encodings import decode_frame, looks_rectified
-from .calibration import Calibration
+from ..core.encodings import decode_frame
+from .calibration import CalibrationStream
 from .depth import DepthStream
 from .health import Health
+from .images import ImageStream
 from .messages import seconds
 from .parameters import Parameters
-from .topics import Topic
+from .topics import QUEUE
 
 _FOLLOW_PERIOD = 0.2  # seconds between looks at who publishes what
 _SILENCE = 3.0  # seconds without a message before a topic is reported
@@ -58,28 +58,30 @@ class FrameSource:
     ) -> None:
         self._node, self._parameters = node, parameters
         self._health, self._on_frame = health, on_frame
-        name = node.resolve_topic_name("image")
-        self._image = Topic(node, name, (Image, CompressedImage), self._receive)
-        self._looks_rectified = looks_rectified(name)
-        self._calibration = Calibration(node, name, health)
+        self._image = ImageStream(node, health, self._image_arrived).topic
+        self._calibration = CalibrationStream(node, self._image.name, health, self._count_arrival)
         self._depth = DepthStream(node, health, self._depth_arrived)
         self._requests: list[_Request] = []
         self._last_image = self._streaming_since = time.monotonic()
+
+        self._newest: Any = None  # an image that waits until the middleware's queues are empty
+        self._arrivals = self._rounds = 0
+        self._settle = node.create_guard_condition(self._when_settled)
 
         self._held: Any = None  # an image that waits for its depth
         self._missed: tuple[Header, float] | None = None  # one that went without, and when
         self._depth_on_time = True
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
-        self._hold_timer = node.create_timer(1.0, self._give_up_on_depth, clock=steady)
+        self._hold_timer = node.create_timer(1.0, self._release, clock=steady)
         self._hold_timer.cancel()
         node.create_timer(_FOLLOW_PERIOD, self.follow, clock=steady)
 
-    async def next_frame(self) -> Frame:
-        """A frame that is newer than this call, even while the node is paused."""
+    def next_frame(self) -> Future:
+        """The future of a frame that is newer than this call, even while the node is paused."""
         request = _Request(Future(executor=self._node.executor), self._now(), time.monotonic())
         self._requests.append(request)
         self.follow()
-        return await request.future
+        return request.future
 
     def follow(self) -> None:
         """Matches the subscriptions to the publishers, and ends requests that waited in vain."""
@@ -95,6 +97,11 @@ class FrameSource:
         self._depth.topic.follow(wanted)
         self._image.follow(wanted)
 
+    def refuse_requests(self, cause: str) -> None:
+        for request in list(self._requests):
+            request.future.set_exception(ObjrecError(cause))
+            self._finish(request)
+
     def diagnose(self) -> None:
         """Reports the topics that are silent."""
         now, depth = time.monotonic(), self._depth
@@ -103,10 +110,10 @@ class FrameSource:
             self._health.fail("image", self._image.why_silent())
         if now - self._streaming_since < _SILENCE:
             return
-        if self._calibration.info is None:
+        if not self._calibration.latest:
             self._health.warn("calibration", f"No poses. {self._calibration.topic.why_silent()}")
         if now - depth.last_arrival > _SILENCE:
-            if depth.remapped or depth.topic.published:
+            if depth.remapped or depth.topic.publishers:
                 self._health.warn("depth", f"No depth. {depth.topic.why_silent()}")
         elif now - depth.last_match > _SILENCE:
             self._health.warn(
@@ -115,15 +122,33 @@ class FrameSource:
                 "streams, or raise depth_tolerance or depth_wait.",
             )
 
-    def _receive(self, images: list[Any]) -> None:
+    def _image_arrived(self, image: Any) -> None:
         self._last_image = time.monotonic()
-        self._health.count_received(len(images))
-        self._depth.topic.poll()
+        self._count_arrival()
+        if self._newest is None:
+            self._arrivals = self._rounds = 0
+            self._settle.trigger()
+        self._newest = image
+
+    def _count_arrival(self) -> None:
+        self._arrivals += 1
+
+    def _when_settled(self) -> None:
+        """The executor takes one message of each topic in a round, and then calls this."""
+        if self._arrivals and self._rounds < 2 * QUEUE:
+            self._arrivals, self._rounds = 0, self._rounds + 1
+            self._settle.trigger()
+            return
+        image, self._newest = self._newest, None
+        if image is not None:
+            self._receive(image)
+
+    def _receive(self, image: Any) -> None:
         self._release()
-        image, options = images[-1], self._parameters.options
+        options = self._parameters.options
         if self._depth.match(image.header, options.depth_tolerance) is not None:
             self._depth_on_time = True
-        elif self._depth_on_time and self._depth.topic.published:
+        elif self._depth_on_time and self._depth.topic.publishers:
             # Drivers send aligned depth just after the colour. Late depth costs one wait, once.
             self._held = image
             self._hold_timer.timer_period_ns = int(options.depth_wait * 1e9)
@@ -132,6 +157,7 @@ class FrameSource:
         self._deliver(image)
 
     def _depth_arrived(self) -> None:
+        self._count_arrival()
         options = self._parameters.options
         if self._held is not None:
             if self._depth.match(self._held.header, options.depth_tolerance) is not None:
@@ -141,10 +167,6 @@ class FrameSource:
             if self._depth.match(header, options.depth_tolerance) is not None:
                 self._depth_on_time = time.monotonic() - when < options.depth_wait
                 self._missed = None
-
-    def _give_up_on_depth(self) -> None:
-        self._depth.topic.poll()
-        self._release()
 
     def _release(self) -> None:
         image, self._held = self._held, None
@@ -160,12 +182,11 @@ class FrameSource:
         try:
             pixels = decode_frame(image)
             rows, columns = pixels.shape[:2]
-            rectified = {"auto": self._looks_rectified, "true": True}.get(options.rectified, False)
             frame = Frame(
                 image.header,
                 pixels,
-                self._calibration.camera(rectified, (columns, rows)),
-                self._depth.metres(image.header, (rows, columns), options.depth_tolerance),
+                self._calibration.camera(image.header.frame_id, (columns, rows), options),
+                self._depth.metres(image.header, pixels, options.depth_tolerance),
             )
             self._answer_requests(frame)
             if options.enabled:
@@ -182,8 +203,8 @@ class FrameSource:
         for request in list(self._requests):
             stamp, waited = seconds(frame.header), time.monotonic() - request.since
             older = 0 < request.stamp - stamp < _SAME_CLOCK
-            partial = (frame.depth is None and self._depth.topic.published) or (
-                self._calibration.info is None and self._calibration.topic.published
+            partial = (frame.depth is None and self._depth.topic.publishers) or (
+                not self._calibration.latest and self._calibration.topic.publishers
             )
             if waited > _REQUEST_PATIENCE or not (older or partial):
                 request.future.set_result(frame)

@@ -50,8 +50,8 @@ class Health:
         problem = self._problems.get(subject)
         return problem.text if problem else ""
 
-    def count_received(self, frames: int) -> None:
-        self._received += frames
+    def count_received(self) -> None:
+        self._received += 1
 
     def count_bad(self) -> None:
         self._bad += 1

@@ -7,8 +7,9 @@ import gc
 import os
 import signal
 import sys
-import threading
 import traceback
+
+from ..core import ending
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
@@ -29,9 +30,8 @@ def prepare_process() -> None:
 
 def main() -> int:
     # Ctrl-C under `ros2 launch` can come twice; a flag cannot interrupt a write or the clean-up.
-    stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, lambda *_: ending.announce())
     prepare_process()
 
     import rclpy
@@ -56,8 +56,10 @@ def main() -> int:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     gc.freeze()  # a full collection would otherwise walk every imported module during a frame
-    while not stop.is_set():
+    while not ending.announced or node.owes_replies:
         try:
+            if ending.announced:
+                node.stop()
             executor.spin_once()  # the node's timers bound the wait
         except Exception:
             node.health.report_crash(traceback.format_exc())

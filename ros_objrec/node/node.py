@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import cv2
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
 
 from ..core import Detection, Recognizer, Tracker
 from .frames import Frame, FrameSource
 from .health import Health
 from .messages import seconds
 from .outputs import Outputs
-from .parameters import Options, Parameters
+from .parameters import NodeWithOverrides, Options, Parameters
 from .services import Services
 
 _REPORT_PERIOD = 1.0  # seconds; the library folder is looked at as often
 
 
-class ObjrecNode(Node):
+class ObjrecNode(NodeWithOverrides):
     """Spin it on a single-threaded executor."""
 
     def __init__(self) -> None:
@@ -31,9 +30,7 @@ class ObjrecNode(Node):
         self._frame_id = ""
         self._outputs = Outputs(self)
         self._frames = FrameSource(self, self._config, self.health, self._process)
-        self._requests = Services(
-            self, self._recognizer, str(options.folder), self._frames, self.health
-        )
+        self._requests = Services(self, self._recognizer, self._config, self._frames, self.health)
         self.create_timer(
             _REPORT_PERIOD, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
@@ -45,6 +42,14 @@ class ObjrecNode(Node):
             f"Watching {self.resolve_topic_name('image')} for the "
             f"{len(self._recognizer.names)} objects in {options.folder}."
         )
+
+    @property
+    def owes_replies(self) -> bool:
+        return self._requests.owes_replies
+
+    def stop(self) -> None:
+        """Refuses the requests that have not begun. Spin on for as long as it owes replies."""
+        self._requests.stop()
 
     def close(self) -> None:
         self._requests.close()

@@ -15,11 +15,12 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..core import ObjrecError, Settings
+from ..core.camera_topics import DEPTH_TOLERANCE, OPTICAL_FRAMES
 from ..core.names import check_name
 from ..core.settings import setting
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service")
-_RECTIFIED = ("auto", "true", "false")
+_CHOICES = {"rectified": ("auto", "true", "false"), "optical_frame": OPTICAL_FRAMES}
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,13 @@ class Options(Settings):
     rectified: str = setting(
         "auto", "Whether the images are rectified: true, false, or auto to go by the topic's name."
     )
+    optical_frame: str = setting(
+        "auto",
+        "Whose frame the images' frame_id is: the camera's own, that of the left camera of its "
+        "stereo pair, or auto to go by the names and check them against the CameraInfo's.",
+    )
     depth_tolerance: float = setting(
-        0.015, "Seconds by which the stamps of depth and colour may differ.", (0.0, 1.0)
+        DEPTH_TOLERANCE, "Seconds by which the stamps of depth and colour may differ.", (0.0, 1.0)
     )
     depth_wait: float = setting(
         0.03, "Seconds that a frame may wait for depth which has been on time.", (0.001, 1.0)
@@ -58,17 +64,32 @@ class Options(Settings):
 _DECLARED = {each.name: each for each in fields(Options)}
 
 
+class NodeWithOverrides(Node):
+    """Starts with every given parameter declared, so that misspelt ones can be seen."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+
+    def declare_parameters(self, namespace: str, parameters: list, *rest: Any, **named: Any) -> Any:
+        # rclpy would declare them with fixed types, and `objects: []` has none.
+        for name, *details in parameters:
+            if name not in _ROS_OWN and details and isinstance(details[-1], ParameterDescriptor):
+                details[-1].dynamic_typing = True
+        return super().declare_parameters(namespace, parameters, *rest, **named)
+
+
 class Parameters:
     """Keeps `options` equal to the node's parameters."""
 
-    def __init__(self, node: Node, on_change: Callable[[Options], None]) -> None:
+    def __init__(self, node: NodeWithOverrides, on_change: Callable[[Options], None]) -> None:
         self._on_change = on_change
-        # The public way to see unknown keys, declaring them automatically, fails on `objects: []`.
         given = {
             name: None if each.type_ == Parameter.Type.NOT_SET else each.value
-            for name, each in node._parameter_overrides.items()
+            for name, each in node.get_parameters_by_prefix("").items()
             if name not in _ROS_OWN
         }
+        for name in given:
+            node.undeclare_parameter(name)
         self.unknown = sorted(given.keys() - _DECLARED.keys())
         _refuse_misspelt(self.unknown)
         self.options = Options(
@@ -113,8 +134,8 @@ def _describe(declared: Field) -> ParameterDescriptor:
 
 def _expected(declared: Field) -> str:
     kind = type(declared.default)
-    if declared.name == "rectified":
-        return "auto, true or false"
+    if declared.name in _CHOICES:
+        return "{}, {} or {}".format(*_CHOICES[declared.name])
     if kind in (int, float):
         low, high = declared.metadata["limits"]
         return f"a {'whole ' * (kind is int)}number from {low:g} to {high:g}"
@@ -127,8 +148,8 @@ def _expected(declared: Field) -> str:
 
 def _convert(declared: Field, value: Any) -> Any:
     kind: type = type(declared.default)
-    if declared.name == "rectified":
-        if str(value).lower() in _RECTIFIED:
+    if declared.name in _CHOICES:
+        if str(value).lower() in _CHOICES[declared.name]:
             return str(value).lower()
     elif kind is tuple:
         names = [value] if isinstance(value, str) else value or []

@@ -20,35 +20,61 @@ from ros_objrec.msg import ObjectInfo
 from ros_objrec.srv import Detect, Forget, Learn, List
 
 from ..core import ObjrecError, Recognizer
-from ..core.encodings import camera_from_message, decode_depth, decode_frame
+from ..core.camera_topics import Calibration, aligned_depth, camera_for
+from ..core.encodings import decode_frame
 from ..core.images import read_image
+from ..core.library import Library
 from ..core.names import check_name
+from ..core.teaching import is_taught
 from . import messages
+from .changes import SERVICE_QOS, Change, ChangeQueue
 from .frames import Frame, FrameSource
 from .health import Health
+from .parameters import Parameters
 
 T = TypeVar("T")
+
+# Seconds that a forget holds back: a learn with a picture travels slower, and may be on its way.
+_GRACE, _GRACE_IF_UNKNOWN = 0.1, 1.0
+_LIST_PATIENCE = 0.5  # seconds that list waits for the changes of other processes to load
+_STOPPING = "The node is shutting down, and did nothing; send the request again once it is back."
 
 
 class Services:
     """The handlers are coroutines: they yield the executor to the frames while a worker runs."""
 
     def __init__(
-        self, node: Node, recognizer: Recognizer, folder: str, frames: FrameSource, health: Health
+        self,
+        node: Node,
+        recognizer: Recognizer,
+        parameters: Parameters,
+        frames: FrameSource,
+        health: Health,
     ) -> None:
-        self._node, self._recognizer, self._folder = node, recognizer, folder
+        self._node, self._recognizer, self._parameters = node, recognizer, parameters
         self._frames, self._health = frames, health
-        self._librarian = futures.ThreadPoolExecutor(1, "library")  # changes keep their order
+        self._library = Library(parameters.options.folder)
+        self._librarian = futures.ThreadPoolExecutor(1, "library")
         self._searcher = futures.ThreadPoolExecutor(1, "detect")
         self._refresh = self._librarian.submit(recognizer.refresh)
+        self._stopping, self._under_way = False, 0
+        self._changes = ChangeQueue(node)
+        self._changes.serve(Learn, "~/learn", self._plan_learn)
+        self._changes.serve(Forget, "~/forget", self._plan_forget)
         group = ReentrantCallbackGroup()
         for kind, name, handler in (
-            (Learn, "~/learn", partial(self._guarded, self._learn)),
-            (Forget, "~/forget", partial(self._guarded, self._forget)),
             (Detect, "~/detect", partial(self._guarded, self._detect)),
             (List, "~/list", self._list),
         ):
-            node.create_service(kind, name, handler, callback_group=group)
+            node.create_service(kind, name, handler, qos_profile=SERVICE_QOS, callback_group=group)
+
+    @property
+    def owes_replies(self) -> bool:
+        return self._changes.busy or self._under_way > 0
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._frames.refuse_requests(_STOPPING)
 
     def refresh(self) -> None:
         """Starts to take up what other processes have changed in the library folder."""
@@ -62,9 +88,26 @@ class Services:
         for worker in (self._librarian, self._searcher):
             worker.shutdown(cancel_futures=True)
 
-    async def _learn(self, request: Learn.Request, reply: Learn.Response) -> None:
-        name = check_name(request.name)
-        frame = await self._frame(request, self._librarian)
+    def _plan_learn(self, request: Learn.Request) -> Change:
+        # The camera's frame is that of the moment of the request, however long it then waits.
+        live = None if _sources(request) else self._frames.next_frame()
+        return Change(partial(self._guarded, partial(self._learn, live), request, Learn.Response()))
+
+    def _plan_forget(self, request: Forget.Request) -> Change:
+        grace = _GRACE if request.name in self._recognizer.names else _GRACE_IF_UNKNOWN
+        return Change(partial(self._guarded, self._forget, request, Forget.Response()), grace)
+
+    async def _learn(
+        self, live: Future | None, request: Learn.Request, reply: Learn.Response
+    ) -> None:
+        frame = await (live if live is not None else self._given(request, self._librarian))
+        name, face = check_name(request.name), request.face or "front"
+        if request.compare_only:
+            reply.taught_already = await self._run(
+                self._librarian,
+                lambda: is_taught(self._library.views(name), frame.pixels, face, frame.camera),
+            )
+            return
         learn = partial(
             self._recognizer.learn,
             name,
@@ -75,7 +118,7 @@ class Services:
             margins=request.margins or None,
             replace=request.replace,
             add_view=request.add_view,
-            face=request.face or "front",
+            face=face,
             camera=frame.camera,
             depth=frame.depth,
         )
@@ -100,21 +143,24 @@ class Services:
                 for info in self._recognizer.objects
             ]
 
-        self.refresh()
-        reply.objects = await self._run(self._librarian, describe)
+        if not self._changes.busy:  # a change may wait for a lock, and refreshes by itself
+            self.refresh()
+            await self._run(self._searcher, partial(futures.wait, [self._refresh], _LIST_PATIENCE))
+        reply.objects = await self._run(self._searcher, describe)
         reply.names = [each.name for each in reply.objects]
-        reply.problems, reply.library = self._recognizer.problems, self._folder
+        reply.problems, reply.library = self._recognizer.problems, str(self._library.folder)
         return reply
 
     async def _detect(self, request: Detect.Request, reply: Detect.Response) -> None:
         names = [check_name(name) for name in request.objects] or None
         if unknown := names and sorted(set(names) - set(self._recognizer.names)):
             raise ObjrecError(f"Not taught: {', '.join(unknown)}. Call list to see what is.")
-        frame = await self._frame(request, self._searcher)
+        given = bool(_sources(request))
+        frame = await (self._given(request, self._searcher) if given else self._frames.next_frame())
 
         def search(frame: Frame) -> None:
-            if _sources(request):
-                frame = _with_geometry(frame, request)
+            if given:
+                frame = _with_geometry(frame, request, self._parameters.options.optical_frame)
             found = self._recognizer.detect(frame.pixels, frame.camera, frame.depth, names)
             reply.header = frame.header
             reply.detections = [messages.detection_message(each) for each in found]
@@ -127,13 +173,11 @@ class Services:
 
         await self._run(self._searcher, partial(search, frame))
 
-    async def _frame(self, request: Any, worker: futures.Executor) -> Frame:
-        """The request's own picture, or else the camera's next."""
+    async def _given(self, request: Any, worker: futures.Executor) -> Frame:
+        """The request's own picture."""
         sources = _sources(request)
         if len(sources) > 1:
             raise ObjrecError(f"The request has {' and '.join(sources)}; give only one of them.")
-        if not sources:
-            return await self._frames.next_frame()
         if request.image_path:
             return Frame(Header(), await self._run(worker, partial(read_image, request.image_path)))
         image = getattr(request, sources[0])
@@ -143,7 +187,10 @@ class Services:
         self, handler: Callable[[Any, Any], Awaitable[None]], request: Any, reply: Any
     ) -> Any:
         """Every request gets a reply."""
+        self._under_way += 1
         try:
+            if self._stopping:
+                raise ObjrecError(_STOPPING)
             await handler(request, reply)
             reply.success = True
         except ObjrecError as error:
@@ -152,6 +199,7 @@ class Services:
         except Exception:
             self._health.report_crash(traceback.format_exc())
             reply.message = self._health.problem("internal")
+        self._under_way -= 1
         return reply
 
     async def _run(self, worker: futures.Executor, job: Callable[[], T]) -> T:
@@ -179,10 +227,14 @@ def _sources(request: Any) -> list[str]:
     return [source for source, value in given.items() if value]
 
 
-def _with_geometry(frame: Frame, request: Detect.Request) -> Frame:
-    rows, columns = frame.pixels.shape[:2]
-    return replace(
-        frame,
-        camera=camera_from_message(request.camera_info, request.rectified, (columns, rows)),
-        depth=decode_depth(request.depth) if request.depth.data else None,
+def _with_geometry(frame: Frame, request: Detect.Request, optical_frame: str) -> Frame:
+    (rows, columns), frame_id = frame.pixels.shape[:2], frame.header.frame_id
+    camera = camera_for(
+        [Calibration.of(request.camera_info)],
+        frame_id,
+        (columns, rows),
+        rectified=request.rectified,
+        optical_frame=optical_frame,
     )
+    depth = aligned_depth(request.depth, frame_id, frame.pixels) if request.depth.data else None
+    return replace(frame, camera=camera, depth=depth)

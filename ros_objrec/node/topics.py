@@ -9,8 +9,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-# The queue is emptied at each take, so its length costs no latency. It lets skips be counted.
-_QUEUE = 8
+# The queue is emptied before each frame, so its length costs no latency. It lets skips be counted.
+QUEUE = 8
 
 
 class _Offer(NamedTuple):
@@ -20,26 +20,25 @@ class _Offer(NamedTuple):
 
 
 class Topic:
-    """Hands `callback` all messages that have arrived, oldest first.
+    """Hands `callback` each message.
 
     A reliable subscriber hears nothing from a best-effort publisher, and a best-effort one loses
     most large images. So there is no subscription until `follow` has seen a publisher.
     """
 
     def __init__(
-        self, node: Node, name: str, kinds: tuple[type, ...], callback: Callable[[list], None]
+        self, node: Node, name: str, kinds: tuple[type, ...], callback: Callable[[Any], None]
     ) -> None:
         self.name = name
         self._node, self._callback = node, callback
         self._kinds = {f"sensor_msgs/msg/{kind.__name__}": kind for kind in kinds}
         self._offer: _Offer | None = None
         self._subscription: Subscription | None = None
-        self.published = False
+        self.publishers = 0
 
     def follow(self, wanted: bool = True) -> None:
         """Subscribes, resubscribes or unsubscribes, as the publishers and `wanted` require."""
         offer = self._common_offer()
-        self.published = offer is not None
         # A subscription outlives its publisher, to catch the first frame after a restart.
         offer = (offer or self._offer) if wanted else None
         if offer == self._offer:
@@ -48,31 +47,18 @@ class Topic:
             self._node.destroy_subscription(self._subscription)
         self._offer, self._subscription = offer, None
         if offer is not None:
-            qos = QoSProfile(depth=_QUEUE)
+            qos = QoSProfile(depth=QUEUE)
             if not offer.reliable:
                 qos.reliability = ReliabilityPolicy.BEST_EFFORT
             if offer.latched:
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
             self._subscription = self._node.create_subscription(
-                offer.kind, self.name, lambda message: self.poll(message), qos
+                offer.kind, self.name, lambda message: self._callback(message), qos
             )
-
-    def poll(self, *taken: Any) -> None:
-        """Delivers what is waiting now, after any message that the executor has taken."""
-        messages = list(taken)
-        if (subscription := self._subscription) is not None:
-            with subscription.handle:
-                for _ in range(_QUEUE):
-                    found = subscription.handle.take_message(subscription.msg_type, False)
-                    if found is None:
-                        break
-                    messages.append(found[0])
-        if messages:
-            self._callback(messages)
 
     def why_silent(self) -> str:
         """What to check when nothing arrives."""
-        if self.published:
+        if self.publishers:
             return f"Nothing arrives on {self.name}, although it has a publisher; check the driver."
         others = sorted(
             name
@@ -92,9 +78,11 @@ class Topic:
         publishers = self._node.get_publishers_info_by_topic(self.name)
         for type_name, kind in self._kinds.items():
             if offered := [each.qos_profile for each in publishers if each.topic_type == type_name]:
+                self.publishers = len(offered)
                 return _Offer(
                     kind,
                     all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offered),
                     all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offered),
                 )
+        self.publishers = 0
         return None

@@ -1,4 +1,5 @@
 import array
+import gzip
 import struct
 from contextlib import suppress
 from itertools import groupby
@@ -9,10 +10,8 @@ import numpy as np
 import pytest
 
 from ros_objrec.core.encodings import (
-    camera_from_message,
     decode_depth,
     decode_frame,
-    looks_rectified,
 )
 from ros_objrec.core.errors import ObjrecError
 
@@ -217,26 +216,17 @@ def test_fuzzed_messages_give_an_image_or_a_refusal():
     assert 100 < decoded < 3000
 
 
-def test_camera_info_of_a_binned_image():
-    info = SimpleNamespace(
-        k=[500, 0, 319.5, 0, 500, 239.5, 0, 0, 1],
-        d=[-0.2, 0, 0, 0, 0],
-        r=np.eye(3).ravel(),
-        p=[400, 0, 319.5, 0, 0, 400, 239.5, 0, 0, 0, 1, 0],
-        distortion_model="plumb_bob",
-        width=640,
-        height=480,
-        binning_x=2,
-        binning_y=2,
-        roi=SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0),
-    )
-    unrectified, rectified = (camera_from_message(info, flag, (320, 240)) for flag in (False, True))
-    assert (unrectified.matrix[0, 0], unrectified.distorts) == (250, True)
-    assert (rectified.matrix[0, 0], rectified.distorts) == (200, False)
+def through_zstd(message):
+    layout = (message.height, message.width, message.is_bigendian, message.step)
+    head = struct.pack("<IIBII", *layout, len(message.encoding)) + message.encoding.encode()
+    return SimpleNamespace(format="zstd", data=head + gzip.compress(bytes(message.data)))
 
 
-def test_rectified_topics_are_known_by_name():
-    assert all(
-        map(looks_rectified, ["/a/image_rect_color", "image_rect/compressed", "/l/rect/image"])
-    )
-    assert not any(map(looks_rectified, ["/camera/image_raw", "/direct/corrected_image"]))
+def test_the_zstd_transport_gives_the_raw_image():
+    colour = through_zstd(raw("bgr8", BGR, padding=2))
+    assert np.array_equal(decode_frame(colour), BGR)
+    depth = raw("16UC1", MILLIMETRES, big=True)
+    assert np.array_equal(decode_depth(through_zstd(depth)), decode_depth(depth))
+    for length in range(0, len(colour.data) - 20, 97):
+        with pytest.raises(ObjrecError, match=r"damaged|cut short"):
+            decode_frame(SimpleNamespace(format="zstd", data=colour.data[:length]))

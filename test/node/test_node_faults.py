@@ -1,5 +1,6 @@
 """The node stays up, says what is wrong, and recovers."""
 
+import os
 import signal
 import time
 
@@ -9,9 +10,11 @@ from bench import ASTRONAUT, CAT, assert_at, colour, names, view
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 
-from demo.rig import NodeProcess, Rig, SampleCamera, camera_info, compressed, raw
+from demo.rig import FRAME_ID, NodeProcess, Rig, SampleCamera, camera_info, compressed, raw
 from demo.scene import Card, photo_path, render
+from ros_objrec.core.library import Library
 from ros_objrec.srv import Detect, Forget, Learn, List
 
 MAN = Card("cameraman", 0.3, (0.0, 0.0, 0.7))
@@ -65,6 +68,63 @@ def test_a_bad_calibration_costs_the_pose_and_not_the_outline(live, changes, cau
     live.diagnosed(cause, lambda: live.camera.send(colour(CAT)))
     live.camera.info = camera_info()
     assert_at(live.see(CAT).detections[0].pose.pose, CAT)
+
+
+def test_another_cameras_calibration_gives_no_pose(live):
+    def send():
+        header = live.camera.header()
+        other = Header(stamp=header.stamp, frame_id="camera_depth_optical_frame")
+        live.camera.publish("camera/camera_info", foreign, other)
+        return live.camera.send(colour(CAT), header=header)
+
+    foreign, live.camera.info = camera_info(), None
+    foreign.k[[0, 4]] *= 0.6
+    live.diagnosed("is for 'camera_depth_optical_frame'", send)
+    assert unposed(live.camera.answer(send()))
+    live.camera.info = camera_info()  # with both on the topic, its own is picked
+    assert live.wait(lambda: posed(live.camera.answer(send())))
+    assert_at(live.camera.answer(send()).detections[0].pose.pose, CAT)
+
+
+def test_a_baseline_in_p_does_not_move_the_pose(live):
+    live.camera.info.p[3] = -0.07 * live.camera.info.p[0]
+    for _ in range(3):
+        assert_at(live.see(CAT).detections[0].pose.pose, CAT)
+
+
+@pytest.mark.parametrize("frame_id", ["other_camera", FRAME_ID])
+def test_two_cameras_on_one_topic_are_named_and_keep_one_tf_frame(bench, frame_id):
+    def send():
+        header = second.header()  # stamped before the first camera's frame, and sent after it
+        header.frame_id = frame_id
+        bench.camera.answer(bench.camera.send(colour(CAT)), 0.5)
+        second.send(colour(CAT), header=header)
+
+    bench.start()
+    bench.see(CAT)
+    second = SampleCamera(bench)
+    second.info = None
+    status = bench.diagnosed("each camera its own topic", send)
+    assert status.level != DiagnosticStatus.OK
+    bench.camera.results.clear()
+    for _ in range(20):
+        send()
+    assert len({each.tf_frame for r in bench.camera.results for each in r.detections}) == 1
+
+
+def test_a_stopped_writer_blocks_neither_list_nor_the_end(bench):
+    node = bench.start()
+    assert bench.call(List).names
+    with Library(bench.library).locked():
+        path = str(photo_path("cameraman"))
+        lessons = [bench.request(Learn, name=f"man {n}", image_path=path) for n in range(3)]
+        bench.see(CAT)
+        assert list(bench.call(List).names) == ["astronaut", "cat", "coffee"]
+        assert not any(lesson.done() for lesson in lessons)
+        assert node.stop(signal.SIGTERM) == 0
+    assert bench.wait(lambda: all(lesson.done() for lesson in lessons))
+    assert f"Process {os.getpid()} holds the lock" in lessons[0].result().message
+    assert "shutting down" in lessons[2].result().message
 
 
 def test_a_change_of_resolution_never_gives_a_wrong_pose(live):

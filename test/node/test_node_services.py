@@ -85,6 +85,31 @@ def test_list_and_forget(live):
     assert not refusal.success and "dog" in refusal.message
 
 
+def test_a_burst_is_answered_in_full_and_applied_in_order(live):
+    small = compressed(photo("cameraman")[::3, ::3])
+    assert not live.call(Forget, name="dog").success
+    assert not live.call(Learn, compressed=small).success
+    live.node.process.send_signal(signal.SIGSTOP)  # so that it finds them all waiting
+    try:
+        calls = [live.request(Learn, name=f"man {n}", compressed=small) for n in range(26)]
+        calls += [live.request(Forget, name=f"man {n}") for n in reversed(range(26))]
+        calls += [live.request(Learn, name="man 0", compressed=small)]
+    finally:
+        live.node.process.send_signal(signal.SIGCONT)
+    assert live.wait(lambda: all(call.done() for call in calls), 120)
+    assert [call.result().message for call in calls if not call.result().success] == []
+    assert list(live.call(List).names) == ["astronaut", "cat", "coffee", "man 0"]
+    assert live.call(Forget, name="man 0").success
+
+
+def test_a_forget_does_not_overtake_a_learn_with_a_picture(live):
+    for _ in range(3):
+        calls = [live.request(Learn, name="man", image=raw(photo("cameraman")))]
+        calls += [live.request(Forget, name="man")]
+        assert live.wait(lambda calls=calls: all(call.done() for call in calls))
+        assert [call.result().success for call in calls] == [True, True]
+
+
 def test_detect_in_a_given_image(live):
     both = colour(ASTRONAUT, CAT)
     reply = live.call(Detect, image=both, camera_info=camera_info(), objects=["cat"])
@@ -124,6 +149,8 @@ def test_the_client_gives_the_cores_records(live):
         assert report.info in client.objects
         with pytest.raises(ObjrecError, match="replace"):
             client.learn("Émile's box", data)
+        assert client.is_taught("Émile's box", data)
+        assert not client.is_taught("cat", data) and not client.is_taught("dog", data)
         client.forget("Émile's box")
         assert client.names == ["astronaut", "cat", "coffee"]
     with NodeClient("/absent", timeout=0.2) as client, pytest.raises(ObjrecError, match="No node"):
