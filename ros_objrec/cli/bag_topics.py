@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from ..core.camera_topics import TRANSPORTS, base_topic, info_topic_beside
+from ..core.encodings import encoding_of
 from ..core.errors import ObjrecError
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -19,9 +21,12 @@ class Topics(NamedTuple):
 
 def choose_topics(images: Mapping[str, Any], infos: Collection[str], asked: Topics) -> Topics:
     """Fill in what was not asked for. `images` has each image topic's first message."""
-    # Of one stream recorded both raw and compressed, the raw topic is the better.
-    streams = [t for t in images if images[t] and (_base(t) == t or _base(t) not in images)]
+    streams = _best_transports(images)
     colour = [t for t in streams if not _is_depth(t, images[t]) and "debug_image" not in t]
+    if asked.image is None and not streams and images:
+        raise ObjrecError(
+            f"The bag declares images on {', '.join(images)}, but none can be read; copy it again."
+        )
     if asked.image is None and len(colour) != 1:
         raise ObjrecError(
             f"The bag has {len(colour)} camera topics; choose one with --topic. "
@@ -29,7 +34,7 @@ def choose_topics(images: Mapping[str, Any], infos: Collection[str], asked: Topi
         )
     image = _find(asked.image, images) if asked.image else colour[0]
 
-    beside = _base(image).rpartition("/")[0] + "/camera_info"
+    beside = info_topic_beside(image)
     info = _find(asked.info, infos) if asked.info else beside if beside in infos else None
 
     if asked.depth:
@@ -45,18 +50,25 @@ def choose_topics(images: Mapping[str, Any], infos: Collection[str], asked: Topi
     return Topics(image, info, aligned[0] if len(aligned) == 1 else None)
 
 
-def _base(topic: str) -> str:
-    """The topic without the suffix that image_transport adds."""
-    return topic.removesuffix("/compressed").removesuffix("/compressedDepth")
+def _best_transports(images: Mapping[str, Any]) -> list[str]:
+    """One topic for each stream. A transport that does not suit it sends empty messages."""
+    filled = {topic for topic, message in images.items() if message and len(message.data)}
+    return [
+        next(base + suffix for suffix in TRANSPORTS if base + suffix in filled)
+        for base in sorted(set(map(base_topic, filled)))
+    ]
 
 
 def _is_depth(topic: str, message: Any) -> bool:
-    kind = message.encoding if hasattr(message, "encoding") else message.format
+    try:
+        kind = encoding_of(message)
+    except ObjrecError:  # reported with its frame, if this topic is chosen
+        return False
     return kind.startswith(("16UC1", "32FC1")) or (kind.startswith("mono16") and "depth" in topic)
 
 
 def _find(topic: str, present: Collection[str]) -> str:
-    for suffix in ("", "/compressedDepth", "/compressed"):
+    for suffix in TRANSPORTS:
         if (spelt := "/" + topic.strip("/") + suffix) in present:
             return spelt
     raise ObjrecError(

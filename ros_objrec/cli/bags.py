@@ -1,174 +1,161 @@
-"""Frames out of a ROS 2 bag, each with its CameraInfo and depth. Needs rosbags, but not ROS."""
+"""Frames out of a bag, each with its CameraInfo and depth."""
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.encodings import camera_from_message, decode_depth, decode_frame, looks_rectified
+from ..core.camera_topics import (
+    HISTORY,
+    Calibration,
+    OneCamera,
+    aligned_depth,
+    camera_for,
+    looks_rectified,
+    nearest_depth,
+)
+from ..core.encodings import decode_frame
 from ..core.errors import ObjrecError
 from ..core.geometry.camera import Camera
+from .bag_storage import Bag
 from .bag_topics import IMAGE_TYPES, INFO_TYPE, Topics, choose_topics
 from .console import say
-from .frames import DEFAULT_RATE, Calibration, Footage, Frame, aligned, calibration_from, size_of
+from .frames import Footage, Frame, calibration_from, size_of
 
-BAG_SUFFIXES = (".mcap", ".db3")
 _HOLD_FRAMES = 16  # a frame's CameraInfo and depth may be recorded this much later than itself
 _KEPT = 128  # CameraInfo and depth messages; covers the held frames where depth is the faster
-_MAX_DEPTH_GAP = 0.05  # seconds; older depth shows a moving object elsewhere
 
 
 @dataclass(frozen=True)
-class _Held:
+class BagOptions:
+    topics: Topics
+    camera: Path | None  # takes the place of the bag's calibration
+    rectified: bool | None
+    optical_frame: str
+    depth_tolerance: float
+
+
+@dataclass(frozen=True)
+class _Joined:
+    """An image message with what belongs to it."""
+
     stamp: float
     message: Any
-    info: Any  # the CameraInfo that was in force when it arrived
+    calibrations: tuple[Calibration, ...]
+    depth: Any = None
 
 
-def is_bag(path: Path) -> bool:
-    if path.is_dir():
-        return any(file.suffix in BAG_SUFFIXES or ".zstd" in file.suffix for file in path.iterdir())
-    return path.suffix in BAG_SUFFIXES
-
-
-class Bag:
-    """An open bag folder, or one of its storage files."""
-
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        try:
-            from rosbags.rosbag2 import Reader
-            from rosbags.typesys import Stores, get_typestore
-        except ImportError:
-            raise ObjrecError("Reading bags needs one more package: pip install rosbags") from None
-        self.path = path
-        # The three message types are the same in every distribution.
-        self._types = get_typestore(Stores.ROS2_HUMBLE)
-        with self._reading():
-            self._reader = stack.enter_context(Reader(path))
-        self._connections = [c for c in self._reader.connections if c.msgcount]
-
-    def topics(self, *types: str) -> list[str]:
-        return sorted({c.topic for c in self._connections if c.msgtype in types})
-
-    def count(self, topic: str) -> int:
-        return sum(c.msgcount for c in self._connections if c.topic == topic)
-
-    def rate(self, topic: str) -> float:
-        intervals, seconds = self.count(topic) - 1, self._reader.duration / 1e9
-        return intervals / seconds if 0 < intervals < 1000 * seconds else DEFAULT_RATE
-
-    def first(self, topic: str) -> Any:
-        return next((message for _, _, message in self.messages(topic) if message), None)
-
-    def messages(self, *topics: str | None) -> Iterator[tuple[str, float, Any]]:
-        """Topic, stamp and message, as recorded. A message that does not decode is None."""
-        from rosbags.serde import SerdeError
-
-        with self._reading():
-            chosen = [c for c in self._connections if c.topic in topics]
-            for connection, recorded, data in self._reader.messages(chosen):
-                try:
-                    message: Any = self._types.deserialize_cdr(data, connection.msgtype)
-                    stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
-                except (SerdeError, ValueError):
-                    message, stamp = None, 0
-                yield connection.topic, stamp or recorded / 1e9, message
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # each storage and compression library has errors of its own
-            raise ObjrecError(
-                f"{self.path} is not a readable bag ({error}). After a recorder was killed, "
-                "run `ros2 bag reindex`, or `mcap recover` on an MCAP file."
-            ) from error
-
-
-def bag_footage(bag: Bag, asked: Topics, rectified: bool | None, camera: Path | None) -> Footage:
-    """Every frame of one image topic. A `camera` file takes the place of the bag's."""
+def bag_footage(bag: Bag, options: BagOptions) -> Footage:
+    """Every frame of one image topic."""
     images = {topic: bag.first(topic) for topic in bag.topics(*IMAGE_TYPES)}
-    image, info, depth = choose_topics(images, bag.topics(INFO_TYPE), asked)
+    image, info, depth = choose_topics(images, bag.topics(INFO_TYPE), options.topics)
     assert image is not None
-    info = None if camera else info
-    rectified = looks_rectified(image) if rectified is None else rectified
-    given = calibration_from(camera, rectified) if camera else None
-    calibration = camera or info or "none (so no poses)"
-    kind = "rectified" if rectified else "raw"
+    info = None if options.camera else info
+    reader = _FrameReader(bag, replace(options, topics=Topics(image, info, depth)))
+    calibration = options.camera or info or "none (so no poses)"
+    kind = "rectified" if reader.rectified else "raw"
     say(
         f"Images: {image} ({kind}). Calibration: {calibration}. Depth: {depth or 'none'}.", err=True
     )
-    frames = _frames(bag, Topics(image, info, depth), given, rectified)
-    return Footage(frames, bag.count(image), continuous=True, rate=bag.rate(image))
+    return Footage(reader.frames(), bag.count(image), continuous=True, rate=bag.rate(image))
 
 
-def _frames(
-    bag: Bag, topics: Topics, given: Calibration | None, rectified: bool
-) -> Iterator[Frame]:
-    last: dict[tuple[Any, ...], Camera | None] = {}
+class _FrameReader:
+    def __init__(self, bag: Bag, options: BagOptions) -> None:
+        self._bag, self._options, self._topics = bag, options, options.topics
+        self._image_topic = options.topics.image or ""
+        self._first_info = bag.first(self._topics.info) if self._topics.info else None
+        distorted = not self._first_info or Calibration.of(self._first_info).distorts
+        by_name = looks_rectified(self._image_topic, distorted)
+        self.rectified = by_name if options.rectified is None else options.rectified
+        self._from_file = calibration_from(options.camera, self.rectified)
+        self._read: Counter[str] = Counter()
 
-    def camera_for(info: Any, size: tuple[int, int]) -> Camera | None:
-        if given or info is None:
-            return given(size) if given else None
-        numbers = (array.tobytes() for array in (info.k, info.d, info.r, info.p))
-        layout = (info.width, info.height, info.binning_x, info.binning_y, repr(info.roi))
-        if (key := (size, info.distortion_model, *numbers, *layout)) not in last:
-            last.clear()
-            last[key] = camera_from_message(info, rectified, size)
-        return last[key]
+    def frames(self) -> Iterator[Frame]:
+        count, stamp, with_depth, cameras = 0, 0.0, False, OneCamera()
+        problems = []
+        try:
+            for joined in self._joined():
+                stamp, with_depth = joined.stamp, with_depth or joined.depth is not None
+                camera = repr(joined.message.header.frame_id) if joined.message else None
+                if camera is None or cameras.admits(camera, stamp):
+                    yield self._decoded(count, joined)
+                else:
+                    complaint = cameras.complaint(self._image_topic, camera)
+                    yield Frame(self._bag.path, count, stamp, None, problems=(complaint,))
+                count += 1
+        except ObjrecError as error:  # damage on the way must not cost the counts so far
+            problems.append(f"After {count} frames: {error}")
+        else:
+            problems += [
+                f"{self._bag.path} declares {self._bag.count(topic)} messages on {topic}, but "
+                f"holds {self._read[topic]}; copy it again, or run `ros2 bag reindex`."
+                for topic in self._topics
+                if topic and self._read[topic] < self._bag.count(topic)
+            ]
+        if self._topics.depth and count and not with_depth:
+            problems.append(
+                f"No depth on {self._topics.depth} is within {self._options.depth_tolerance:g} s "
+                "of an image; raise --depth-tolerance, or give --depth-topic none."
+            )
+        if problems:
+            yield Frame(self._bag.path, count, stamp, None, problems=tuple(problems))
 
-    def decoded(index: int, stamp: float, message: Any, info: Any, depth: Any) -> Frame:
+    def _decoded(self, index: int, joined: _Joined) -> Frame:
         image, camera, metres, problems = None, None, None, []
         try:
-            if message is None:
+            if joined.message is None:
                 raise ObjrecError("An image message is damaged and was skipped.")
-            image = decode_frame(message)
-            camera = camera_for(info, size_of(image))
-            metres = None if depth is None else aligned(decode_depth(depth), image)
+            image, frame_id = decode_frame(joined.message), joined.message.header.frame_id
+            camera = self._camera(joined, frame_id, size_of(image))
+            metres = None if joined.depth is None else aligned_depth(joined.depth, frame_id, image)
         except ObjrecError as error:
-            problems.append(f"{bag.path}: {error}")
-        return Frame(bag.path, index, stamp, image, camera, metres, tuple(problems))
+            problems.append(f"{self._bag.path}: {error}")
+        return Frame(self._bag.path, index, joined.stamp, image, camera, metres, tuple(problems))
 
-    count, stamp = 0, 0.0
-    try:
-        for stamp, *messages in _gathered(bag, topics):
-            yield decoded(count, stamp, *messages)
-            count += 1
-    except ObjrecError as error:  # damage part of the way through must not cost the counts so far
-        yield Frame(bag.path, count, stamp, None, problems=(f"After {count} frames: {error}",))
+    def _camera(self, joined: _Joined, frame_id: str, size: tuple[int, int]) -> Camera | None:
+        if not joined.calibrations:
+            return self._from_file(size)
+        return camera_for(
+            joined.calibrations,
+            frame_id,
+            size,
+            topic=self._image_topic,
+            rectified=self._options.rectified,
+            optical_frame=self._options.optical_frame,
+        )
 
+    def _joined(self) -> Iterator[_Joined]:
+        held: deque[_Joined] = deque()
+        infos: deque[tuple[float, Calibration]] = deque(maxlen=_KEPT)
+        depths: deque[tuple[float, Any]] = deque(maxlen=_KEPT)
+        in_force = deque([Calibration.of(self._first_info)] if self._first_info else [], HISTORY)
 
-def _gathered(bag: Bag, topics: Topics) -> Iterator[tuple[float, Any, Any, Any]]:
-    """Each image's stamp and message, with the CameraInfo and the depth that belong to it."""
-    held: deque[_Held] = deque()
-    infos: deque[tuple[float, Any]] = deque(maxlen=_KEPT)
-    depths: deque[tuple[float, Any]] = deque(maxlen=_KEPT)
-    in_force = bag.first(topics.info) if topics.info else None
+        def release() -> _Joined:
+            frame = held.popleft()
+            own = [info for stamp, info in infos if stamp == frame.stamp]
+            depth = nearest_depth(frame.stamp, depths, self._options.depth_tolerance)
+            return replace(frame, calibrations=(*frame.calibrations, *own), depth=depth)
 
-    def release() -> tuple[float, Any, Any, Any]:
-        frame = held.popleft()
-        info = next((info for stamp, info in infos if stamp == frame.stamp), frame.info)
-        gaps = ((abs(stamp - frame.stamp), depth) for stamp, depth in depths)
-        gap, depth = min(gaps, key=lambda pair: pair[0], default=(0, None))
-        return frame.stamp, frame.message, info, depth if gap <= _MAX_DEPTH_GAP else None
-
-    damage = None
-    try:
-        for topic, stamp, message in bag.messages(*topics):
-            if topic == topics.image:
-                held.append(_Held(stamp, message, in_force))
-                if len(held) > _HOLD_FRAMES:
-                    yield release()
-            elif message is not None:
-                (infos if topic == topics.info else depths).append((stamp, message))
-                in_force = message if topic == topics.info else in_force
-    except ObjrecError as error:
-        damage = error
-    while held:
-        yield release()
-    if damage:
-        raise damage
+        damage = None
+        try:
+            for topic, stamp, message in self._bag.messages(*self._topics):
+                self._read[topic] += 1
+                if topic == self._topics.image:
+                    held.append(_Joined(stamp, message, tuple(in_force)))
+                    if len(held) > _HOLD_FRAMES:
+                        yield release()
+                elif message is not None and topic == self._topics.info:
+                    in_force.append(Calibration.of(message))
+                    infos.append((stamp, in_force[-1]))
+                elif message is not None:
+                    depths.append((stamp, message))
+        except ObjrecError as error:
+            damage = error
+        while held:
+            yield release()
+        if damage:
+            raise damage

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import TypeVar
 
@@ -41,11 +40,8 @@ def say(text: str, *, err: bool = False) -> None:
         click.echo(text, err=err)
 
 
-def in_options(message: str) -> str:
-    """The core's advice, with its arguments spelt as this command's options."""
-    message = re.sub(r'margins="(trim|keep)"', r"--margins \1", message)
-    message = re.sub(r"\b([Uu]se|with|or) (replace|keep)\b(?=[,.]| to | on )", r"\1 --\2", message)
-    return re.sub(r"(?<= )add_view\b", "--add-view", message)
+def listing(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def plural(count: int, noun: str) -> str:
@@ -63,7 +59,7 @@ class Problems:
     def add(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            say(f"Warning: {in_options(message)}", err=True)
+            say(f"Warning: {message}", err=True)
 
     def exit_if_any(self) -> None:
         if self._said:

@@ -12,22 +12,17 @@ from pathlib import Path
 import cv2
 
 from ..core import Detection, ObjrecError, Recognizer, Settings, Tracker
+from ..core.camera_topics import DEPTH_TOLERANCE
 from ..core.names import check_name
+from .bag_storage import Bag, is_bag
 from .bag_topics import Topics
-from .bags import Bag, bag_footage, is_bag
+from .bags import BagOptions, bag_footage
 from .console import Exit, Problems, plural, progress, say
 from .counts import Tally
 from .describing import detection_fields, detection_text, table
-from .frames import (
-    VIDEO_SUFFIXES,
-    Footage,
-    Frame,
-    calibration_from,
-    list_pictures,
-    picture_footage,
-    video_footage,
-)
+from .frames import Footage, Frame, calibration_from, list_pictures, picture_footage
 from .outputs import Output, annotated_frames, detections_table
+from .videos import VIDEO_SUFFIXES, video_footage
 
 
 @dataclass(frozen=True)
@@ -53,6 +48,8 @@ class DetectJob:
     topic: str | None
     camera_info_topic: str | None
     depth_topic: str | None
+    depth_tolerance: float | None
+    optical_frame: str
 
 
 def run(job: DetectJob) -> None:
@@ -131,7 +128,9 @@ def _open_inputs(job: DetectJob, stack: ExitStack) -> Footage:
     if job.depth:
         raise ObjrecError("--depth goes with pictures; for a bag use --depth-topic.")
     if is_bag(recordings[0]):
-        return bag_footage(Bag(recordings[0], stack), topics, job.rectified, job.camera)
+        tolerance = DEPTH_TOLERANCE if job.depth_tolerance is None else job.depth_tolerance
+        options = BagOptions(topics, job.camera, job.rectified, job.optical_frame, tolerance)
+        return bag_footage(Bag(recordings[0], stack), options)
     return video_footage(recordings[0], calibration)
 
 
@@ -183,5 +182,5 @@ def _summarise(job: DetectJob, tally: Tally, frames: int) -> None:
         say(f"Found {plural(len(tally.items), 'item')} in {frames} frames.", err=True)
         if job.counts and (ids := ", ".join(map(str, tally.glimpsed()))):
             say(f"These tracks were only glimpsed, and may count twice: {ids}.", err=True)
-    if not counts and not job.why:
+    if frames and not counts and not job.why:
         say("Nothing was found; --why says which stage rejected the best candidate.", err=True)

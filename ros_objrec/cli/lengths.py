@@ -7,14 +7,21 @@ import re
 from ..core.errors import ObjrecError
 
 METRES_PER_UNIT = {
-    **dict.fromkeys(("m", "metres", "meters"), 1.0),
-    **dict.fromkeys(("cm", "centimetres", "centimeters"), 0.01),
-    **dict.fromkeys(("mm", "millimetres", "millimeters"), 0.001),
+    **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
+    **dict.fromkeys(("cm", "centimetre", "centimetres", "centimeter", "centimeters"), 0.01),
+    **dict.fromkeys(("mm", "millimetre", "millimetres", "millimeter", "millimeters"), 0.001),
     **dict.fromkeys(("in", "inch", "inches", '"'), 0.0254),
+    **dict.fromkeys(("ft", "foot", "feet"), 0.3048),
 }
 _MAX_BARE_METRES = 5  # a larger number without a unit is far more often centimetres
-_LENGTH = re.compile(r"(\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*(\D*)")
+_LENGTH = re.compile(r"(\+?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*(\D*?)\.?")
 _THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
+
+
+def stated_unit(text: str) -> str | None:
+    """The unit that a length carries itself."""
+    found = _LENGTH.fullmatch(text.strip().lower())
+    return found[2] if found and found[2] in METRES_PER_UNIT else None
 
 
 def parse_length(text: str, unit: str | None = None) -> float:

@@ -12,13 +12,14 @@ from typing import Literal
 
 from ..core.learning import WEAK
 from ..core.records import Alternative, LearnReport, ObjectInfo
-from .console import in_options, plural
+from .console import listing, plural
 from .describing import alternative_fields, object_fields
 
 
 @dataclass(frozen=True)
 class Outcome:
     picture: Path
+    label: str  # its path within the folder that is taught
     name: str
     status: Literal["learned", "known", "refused"]
     message: str
@@ -27,10 +28,10 @@ class Outcome:
     outline: list[list[float]] | None = None
 
     @staticmethod
-    def learned(picture: Path, report: LearnReport) -> Outcome:
+    def learned(picture: Path, label: str, report: LearnReport) -> Outcome:
         info, outline = report.info, report.outline.astype(float).round(2).tolist()
         return Outcome(
-            picture, info.name, "learned", report.message, info, report.look_alikes, outline
+            picture, label, info.name, "learned", report.message, info, report.look_alikes, outline
         )
 
     def json_line(self) -> str:
@@ -46,10 +47,12 @@ class Outcome:
         )
 
 
-def closing_report(outcomes: Sequence[Outcome], total: int) -> str:
+def closing_report(outcomes: Sequence[Outcome], total: int, passed_over: Sequence[str]) -> str:
     """The pictures that need a look, by kind, and then the totals."""
-    infos = [(each.picture.name, each.info) for each in outcomes if each.info]
-    alike = [(each.picture.name, *other) for each in outcomes for other in each.look_alikes]
+    latest = {each.info.name: each.info for each in outcomes if each.info}
+    first = {each.info.name: each.label for each in reversed(outcomes) if each.info}
+    infos = [(first[name], info) for name, info in latest.items()]
+    alike = [(each.label, *other) for each in outcomes for other in each.look_alikes]
     pairs = [
         (score == 1, f"{file} and {name} ({score:.2f})")
         for file, name, score in sorted(alike, key=lambda pair: -pair[2])
@@ -67,6 +70,7 @@ def closing_report(outcomes: Sequence[Outcome], total: int) -> str:
         "Without a width, so found without a pose": (
             ["all of them; give --sizes"] if len(unsized) == len(infos) > 1 else unsized
         ),
+        "Passed over, since they are no pictures": [listing(passed_over)] if passed_over else [],
     }
     lines = [
         "\n  ".join([f"{title}:", *entries]) + "\n"
@@ -91,7 +95,7 @@ def _refusals(outcomes: Sequence[Outcome]) -> list[str]:
             by_cause.setdefault(re.sub(r"[-.\d]+", "", bare), []).append(each)
     lines = []
     for first, *others in by_cause.values():
-        lines.append(f"{first.picture.name}: {in_options(first.message)}")
+        lines.append(f"{first.label}: {first.message}")
         if others:
-            lines.append("  Likewise: " + ", ".join(each.picture.name for each in others))
+            lines.append("  Likewise: " + ", ".join(each.label for each in others))
     return lines

@@ -13,8 +13,10 @@ from ..core.drawing import draw_detections
 from ..core.errors import ObjrecError
 from ..core.records import Detection
 from .describing import pose_fields
-from .frames import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Footage, Frame, size_of
+from .folders import PICTURE_SUFFIXES
+from .frames import Footage, Frame, size_of
 from .tables import csv_table
+from .videos import VIDEO_SUFFIXES
 
 Output = Callable[[Frame, Sequence[Detection]], None]
 

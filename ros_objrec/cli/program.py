@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from .commands import detect, learn, manage
-from .console import Exit, in_options, say
+from .console import Exit, say
 
 
 class Program(click.Group):
@@ -28,7 +28,7 @@ class Program(click.Group):
 
             if not isinstance(error, (ObjrecError, OSError)):
                 raise
-            say(f"Error: {in_options(str(error))}", err=True)
+            say(f"Error: {error}", err=True)
             sys.exit(Exit.REFUSED)
 
 

@@ -2,127 +2,175 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.errors import ObjrecError
-from .lengths import METRES_PER_UNIT, parse_length
+from ..core.view import FACES
+from .lengths import METRES_PER_UNIT, parse_length, stated_unit
+from .size_columns import (
+    KEY_ROLES,
+    columns_by_role,
+    is_header,
+    units_in_notes,
+    units_of_dimensions,
+)
+from .table_files import Row, Sheet, clean, read_sheets
 
-MAX_TABLE_BYTES = 20_000_000
-_HEADER_WITHIN = 50  # rows; a title and notes may come first
-_ROLES = {
-    **dict.fromkeys(("file", "filename", "file name", "picture", "image"), "file"),
-    **dict.fromkeys(("name", "object", "product"), "name"),
-    "width": "width",
-    **dict.fromkeys(("thickness", "depth"), "thickness"),
-}
+_ABOUT_SIZES = re.compile(r"\b(size|dimension|measure|unit|width|length)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class SizeRow:
-    line: int
-    key: str  # the picture's file name, with or without its suffix
-    name: str | None  # given only by a table with both a file and a name column
+    place: str
+    keys: tuple[str, ...]  # what its picture or folder may be called, the surest first
+    name: str | None  # of the object, where the picture is called otherwise
     width: float | None
     thickness: float | None
 
-
-@dataclass(frozen=True)
-class _Column:
-    index: int
-    unit: str | None
+    @property
+    def key(self) -> str:
+        return self.keys[0] if self.keys else ""
 
 
 def read_sizes(path: Path, encoding: str = "utf-8-sig") -> list[SizeRow]:
     """The table's rows. A doubtful value refuses the whole table before anything is taught."""
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise ObjrecError(f"{path} is over {MAX_TABLE_BYTES // 10**6} MB; keep only the sizes.")
-    try:
-        text = path.read_text(encoding=encoding)
-        for delimiter in ",;\t|":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            for _, header in zip(range(_HEADER_WITHIN), reader):
-                if columns := _columns(header, path):
-                    filled = (
-                        cells for cells in reader if cells != header and "".join(cells).strip()
-                    )
-                    return [_row(cells, reader.line_num, header, columns, path) for cells in filled]
-    except (UnicodeError, LookupError, csv.Error) as error:
+    sheets = read_sheets(path, encoding, is_header)
+    if not (sheets := [each for each in sheets if any(is_header(row.cells) for row in each.rows)]):
         raise ObjrecError(
-            f"{path} is not a table in {encoding.removesuffix('-sig')}. Save it as 'CSV UTF-8', "
-            "or give its --encoding, such as cp1252 or utf-16."
-        ) from error
-    raise ObjrecError(
-        f"{path} has no header row; give it the columns 'name' (or 'file') and 'width', "
-        "such as name,width_mm."
-    )
+            f"{path} has no header row; give it the columns 'name' (or 'file') and 'width', "
+            "such as name,width_mm."
+        )
+    try:
+        return [row for sheet in sheets for table in _tables(sheet) for row in table.rows()]
+    except ObjrecError as error:
+        raise ObjrecError(f"{path}, {error}") from None
 
 
 def match_rows(
-    rows: Sequence[SizeRow], pictures: Sequence[Path]
+    rows: Sequence[SizeRow], callings: Mapping[Path, Iterable[str]]
 ) -> tuple[dict[Path, SizeRow], list[SizeRow]]:
-    """Each picture's row, and the rows left over. Letter case counts only where it must."""
+    """The row of each path, given what it may be called, and the rows left over.
+
+    Letter case counts only where it must.
+    """
     exact: dict[str, list[Path]] = {}
     folded: dict[str, list[Path]] = {}
-    for picture in pictures:
-        for key in {_clean(picture.name), _clean(picture.stem)}:
-            exact.setdefault(key, []).append(picture)
-            folded.setdefault(key.casefold(), []).append(picture)
+    for path, keys in callings.items():
+        for key in set(map(clean, keys)):
+            exact.setdefault(key, []).append(path)
+            folded.setdefault(key.casefold(), []).append(path)
     matched: dict[Path, SizeRow] = {}
+    spare = []
     for row in rows:
-        for picture in exact.get(row.key) or folded.get(row.key.casefold(), []):
-            first = matched.setdefault(picture, row)
+        if not (key := next((key for key in row.keys if key.casefold() in folded), "")):
+            spare.append(row)
+            continue
+        if key == row.name and len(row.keys) > 1:  # found by its name, so it keeps its spelling
+            row = replace(row, name=None)
+        for path in exact.get(key) or folded[key.casefold()]:
+            first = matched.setdefault(path, row)
             if (first.name, first.width, first.thickness) != (row.name, row.width, row.thickness):
                 raise ObjrecError(
-                    f"Lines {first.line} and {row.line} of the sizes disagree about "
-                    f"{picture.name}; keep one of them."
+                    f"The sizes disagree about {path.name}, in {first.place} and {row.place}; "
+                    "keep one of them."
                 )
-    return matched, [row for row in rows if row.key.casefold() not in folded]
+    return matched, spare
 
 
-def _columns(header: list[str], path: Path) -> dict[str, _Column]:
-    """The columns by role, or none if this row is not the header."""
-    found = []
-    for index, title in enumerate(header):
-        words = re.findall(r'[^\W_]+|"', title.lower())
-        unit = words.pop() if words and words[-1] in METRES_PER_UNIT else None
-        if role := _ROLES.get(" ".join(words).removesuffix(" in")):  # "width in cm"
-            found.append((role, _Column(index, unit)))
-    columns = dict(found)
-    if "width" not in columns or not {"file", "name"} & columns.keys():
-        return {}
-    for role, column in found:
-        if column != columns[role]:
-            titles = f"{header[column.index]!r} and {header[columns[role].index]!r}"
-            raise ObjrecError(f"{path} has both {titles} for the {role}; keep one of them.")
-    return columns
+def _tables(sheet: Sheet) -> list[_Table]:
+    """A header may come again further down, with other columns or units."""
+    starts = [at for at, row in enumerate(sheet.rows) if is_header(row.cells)]
+    notes = [sheet.title, *(cell for row in sheet.rows[: starts[0]] for cell in row.cells)]
+    notes += [" ".join(row.cells) for row in sheet.rows[starts[0] :] if _is_note(row)]
+    return [
+        _Table(sheet.rows[start], sheet.rows[start + 1 : stop], units_in_notes(notes))
+        for start, stop in zip(starts, [*starts[1:], len(sheet.rows)])
+    ]
 
 
-def _row(
-    cells: list[str], line: int, header: list[str], columns: dict[str, _Column], path: Path
-) -> SizeRow:
-    def text(role: str) -> str:
-        there = role in columns and columns[role].index < len(cells)
-        return _clean(cells[columns[role].index]) if there else ""
-
-    def length(role: str) -> float | None:
-        return parse_length(text(role), columns[role].unit) if text(role) else None
-
-    try:
-        if "".join(cells[len(header) :]).strip():
-            raise ObjrecError("it has more cells than the header; quote values that hold a comma.")
-        key, name = (text("file"), text("name")) if "file" in columns else (text("name"), "")
-        if (width := length("width")) == 0:
-            raise ObjrecError("the width is 0; give the real one, or leave the cell empty.")
-        return SizeRow(line, key, name or None, width, length("thickness") or None)
-    except ObjrecError as error:
-        raise ObjrecError(f"{path}, line {line}: {error}") from None
+def _is_note(row: Row) -> bool:
+    """A sentence about the unit, among or below the objects."""
+    text = " ".join(row.cells)
+    says_unit = _ABOUT_SIZES.search(text) and units_in_notes([text])
+    return bool(says_unit) and not is_header(row.cells) and not re.search(r"\d", text)
 
 
-def _clean(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+class _Table:
+    def __init__(self, header: Row, body: list[Row], noted_units: set[str]) -> None:
+        self._width = len(header.cells)
+        try:
+            self._columns = columns_by_role(header.cells)
+        except ObjrecError as error:
+            raise ObjrecError(f"{header.place}: {error}") from None
+        self._body = [row for row in body if not _is_note(row)]
+        self._units = {role: column.unit for role, column in self._columns.items()}
+        if self._body and _as_unit(self._text(self._body[0], "width")):  # a row of units
+            below = self._body.pop(0)
+            for role in ("width", "thickness"):
+                self._units[role] = _as_unit(self._text(below, role)) or self._units.get(role)
+        # For a size without a unit of its own.
+        self._common_units = noted_units | units_of_dimensions(header.cells)
+        self._common_units |= {unit for unit in [self._units["width"]] if unit}
+        cells = (self._text(row, role) for row in self._body for role in ("width", "thickness"))
+        self._mixed = any(METRES_PER_UNIT[stated_unit(cell) or "m"] != 1 for cell in cells)
+
+    def rows(self) -> list[SizeRow]:
+        return [self._row(row) for row in self._body]
+
+    def _row(self, row: Row) -> SizeRow:
+        try:
+            if any(row.cells[self._width :]) and row.place.startswith("line"):
+                raise ObjrecError(
+                    "it has more cells than the header; quote values that hold a comma."
+                )
+            if (width := self._length(row, "width")) == 0:
+                raise ObjrecError("the width is 0; give the real one, or leave the cell empty.")
+            thickness = self._length(row, "thickness") or None
+        except ObjrecError as error:
+            raise ObjrecError(f"{row.place}: {error}") from None
+        file, *names, code = (self._text(row, role) for role in KEY_ROLES)
+        keys = _endings(file) if file else tuple(filter(None, (*names, code)))
+        name = next(filter(None, names), None) if file or len(keys) > 1 else None
+        return SizeRow(row.place, keys, name, width, thickness)
+
+    def _text(self, row: Row, role: str) -> str:
+        there = role in self._columns and self._columns[role].position < len(row.cells)
+        return row.cells[self._columns[role].position] if there else ""
+
+    def _length(self, row: Row, role: str) -> float | None:
+        if not (text := self._text(row, role)):
+            return None
+        if stated_unit(text):
+            return parse_length(text)
+        in_row = self._text(row, "unit")
+        units = {unit for unit in (_as_unit(in_row), self._units[role]) if unit}
+        units = units or self._common_units
+        if len({METRES_PER_UNIT[unit] for unit in units}) > 1:
+            raise ObjrecError(
+                f"the {role} {text!r} could be in {' or '.join(sorted(units))}; "
+                "state one unit in its title or its cell."
+            )
+        if units:
+            return parse_length(text, min(units))
+        if in_row:
+            raise ObjrecError(f"{in_row!r} is not a unit of length; write m, cm, mm or in.")
+        metres = parse_length(text)
+        beside = METRES_PER_UNIT[stated_unit(self._text(row, "width")) or "m"] != 1
+        if metres and (beside or (self._mixed and metres >= 1)):
+            raise ObjrecError(f"the {role} {text!r} has no unit, while others do; add it.")
+        return metres
+
+
+def _endings(file: str) -> tuple[str, ...]:
+    """A path, and what is left as its folders are dropped. Any product may have a front.jpg."""
+    parts = re.split(r"[/\\]", file)
+    last = len(parts) - (len(parts) > 1 and parts[-1].lower().startswith(FACES))
+    return tuple("/".join(parts[start:]) for start in range(last))
+
+
+def _as_unit(text: str) -> str | None:
+    unit = text.lower().strip("()[]. ")
+    return unit if unit in METRES_PER_UNIT else None

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
-from ..core import LearnReport, ObjectInfo, Recognizer, Settings
+from ..core import Camera, LearnReport, ObjectInfo, Recognizer, Settings
 from ..core.images import read_image, read_image_bytes
 from ..core.library import Library
+from ..core.teaching import is_taught
 from .frames import Calibration, size_of
 
 
@@ -26,9 +28,17 @@ class FolderStore:
         return Recognizer(self._folder)
 
     def learn(self, name: str, path: Path, **options: Any) -> LearnReport:
-        picture = read_image(path)
-        camera = self._calibration(size_of(picture)) if self._calibration else None
+        picture, camera = self._read(path)
         return self._recognizer.learn(name, picture, camera=camera, **options)
+
+    def is_taught(self, name: str, path: Path, face: str) -> bool:
+        """Whether that face of the object was taught from this very picture."""
+        picture, camera = self._read(path)
+        return is_taught(Library(self._folder).views(name), picture, face, camera)
+
+    def _read(self, path: Path) -> tuple[np.ndarray, Camera | None]:
+        picture = read_image(path)
+        return picture, self._calibration(size_of(picture)) if self._calibration else None
 
     def known(self) -> tuple[list[ObjectInfo], list[str]]:
         """The objects, and the problems of files that could not be read."""
@@ -50,6 +60,9 @@ class NodeStore:
 
     def learn(self, name: str, path: Path, **options: Any) -> LearnReport:
         return self._client.learn(name, read_image_bytes(path), **options)
+
+    def is_taught(self, name: str, path: Path, face: str) -> bool:
+        return self._client.is_taught(name, read_image_bytes(path), face)
 
     def known(self) -> tuple[list[ObjectInfo], list[str]]:
         return self._client.objects, self._client.problems

@@ -1,5 +1,8 @@
 """Drawn products on a wall, and a camera's recordings as it slides past them."""
 
+import gzip
+import struct
+
 import cv2
 import numpy as np
 
@@ -43,7 +46,7 @@ def depth():
 
 
 def save(path, picture):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
     return path
 
@@ -51,11 +54,13 @@ def save(path, picture):
 class Recorder:
     """Writes sensor_msgs to a bag, each in its turn, whatever its stamp."""
 
-    def __init__(self, path, storage="MCAP"):
-        from rosbags.rosbag2 import StoragePlugin, Writer
+    def __init__(self, path, storage="MCAP", compression=None):
+        from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
         from rosbags.typesys import Stores, get_typestore
 
         self.writer = Writer(path, version=8, storage_plugin=StoragePlugin[storage])
+        if compression:
+            self.writer.set_compression(CompressionMode[compression], CompressionFormat.ZSTD)
         self.store, self.topics, self.clock = get_typestore(Stores.ROS2_JAZZY), {}, START * 10**9
 
     def __enter__(self):
@@ -85,6 +90,11 @@ class Recorder:
             data = np.concatenate([np.zeros(12 * is_depth, np.uint8), data])
             label = "16UC1; compressedDepth png" if is_depth else "rgb8; jpeg compressed bgr8"
             self.write(topic, "CompressedImage", number, format=label, data=data, **options)
+        elif topic.endswith("zstd"):
+            encoding = b"16UC1" if pixels.ndim == 2 else b"bgr8"
+            head = struct.pack("<IIBII", *pixels.shape[:2], 0, pixels[0].nbytes, len(encoding))
+            data = np.frombuffer(head + encoding + gzip.compress(pixels.tobytes(), 1), np.uint8)
+            self.write(topic, "CompressedImage", number, format="zstd", data=data, **options)
         else:
             self.write(
                 *(topic, "Image", number),
@@ -97,7 +107,7 @@ class Recorder:
                 **options,
             )
 
-    def info(self, topic, number, matrix=MATRIX, size=SIZE, rectified_matrix=MATRIX):
+    def info(self, topic, number, matrix=MATRIX, size=SIZE, rectified_matrix=MATRIX, **options):
         self.write(
             *(topic, "CameraInfo", number),
             height=size[1],
@@ -110,4 +120,5 @@ class Recorder:
             binning_x=0,
             binning_y=0,
             roi=self.store.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False),
+            **options,
         )

@@ -77,7 +77,7 @@ def test_a_folder_reports_what_needs_a_look(objrec, tmp_path):
     assert "10.png and tea" in sections["Duplicates;"]
     assert sections["Without"].split()[-1] == "2.ppm"
     assert "6 pictures: 3 learned, 0 known already, 3 refused." in result.out
-    assert "'lost' (line 4)" in result.err
+    assert "'lost' (line 4)" in result.err and sections["Passed"].split()[-1] == "notes.txt"
     widths = {info.name: info.size and info.size.width for info in Recognizer("objects").objects}
     assert widths == {"tea": 0.195, "2": None, "10": 0.2}
 
@@ -102,6 +102,67 @@ def test_an_interrupted_folder_resumes_but_hides_no_new_size(objrec, tmp_path, m
     ]
     refusals = objrec(*command, "0.3", code=3).out
     assert "1.png: '1' is known with another size" in refusals and "Likewise: 2.png" in refusals
+
+
+def statuses(result):
+    return {line["picture"]: line["status"] for line in result.lines}
+
+
+def test_a_tree_has_a_folder_for_each_product(objrec, tmp_path):
+    for file, picture in {
+        "cereal/back.png": product(11),
+        "cereal/dim.png": product(10) // 2,
+        "cereal/Front.png": product(10),
+        "cereal/cereal_left_side.png": product(12, (120, 320)),
+        "drinks/top tea/top tea 1.png": product(13),
+        "drinks/top tea/front.png": product(13) // 2 + 40,
+        "1.png": product(14),
+    }.items():
+        save(tmp_path / "shop" / file, picture)
+    (tmp_path / "shop/1.png").rename(tmp_path / "shop/1")
+    (tmp_path / "shop/empty").mkdir()
+    (tmp_path / "shop/cereal/loop").symlink_to(tmp_path / "shop")
+    (tmp_path / "shop/sizes.csv").write_text(
+        "file,width_cm\ncereal,24\ndrinks\\top tea\\front.png,12\n1,6\ngone/front.png,50"
+    )
+    command = ("learn", "shop", "--sizes", "shop/sizes.csv", "--library", "shop/objects", "--json")
+    result = objrec(*command)
+    assert list(statuses(result).values()) == ["learned"] * 7
+    assert "no pictures:\n  empty\n" in result.err
+    taught = {x.name: (x.size.width, x.faces) for x in Recognizer("shop/objects").objects}
+    assert taught == {
+        "1": (0.06, ("front",)),
+        "cereal": (0.24, ("front", "front", "back", "left")),
+        "top tea": (0.12, ("front", "front")),
+    }
+    assert list(statuses(objrec(*command)).values()) == ["known"] * 7
+
+    save(tmp_path / "shop/cereal/right.png", product(15, (120, 320)))
+    save(tmp_path / "shop/cereal/stray.png", product(16))
+    (tmp_path / "shop/label.pdf").write_bytes(b"%PDF-1.4")
+    news = {k: v for k, v in statuses(objrec(*command, code=3)).items() if v != "known"}
+    assert news == {
+        "shop/cereal/right.png": "learned",
+        "shop/cereal/stray.png": "refused",
+        "shop/label.pdf": "refused",
+    }
+    objrec(*command, "--replace", code=3)
+    assert len(Recognizer("shop/objects").objects[1].faces) == 5
+
+
+def test_a_folder_with_a_front_is_one_product(objrec, tmp_path):
+    for seed, name in enumerate(("cereal", "tea")):
+        objrec("learn", save(tmp_path / name / "front.jpg", product(seed)).parent, *HERE)
+    assert Recognizer("objects").names == ["cereal", "tea"]
+
+
+def test_another_picture_under_a_known_name_is_not_skipped(objrec, tmp_path):
+    save(tmp_path / "products" / "tea.png", product(1))
+    objrec("learn", "products", *HERE)
+    save(tmp_path / "products" / "tea.png", product(2))
+    assert "known from another picture" in objrec("learn", "products", *HERE, code=3).out
+    objrec("learn", "products", "--replace", *HERE)
+    assert "1 known already" in objrec("learn", "products", *HERE).out
 
 
 @pytest.mark.parametrize(

@@ -59,8 +59,21 @@ from . import options
     metavar="TOPIC",
     help="Aligned depth, or 'none'. [default: the only one in the images' frame]",
 )
+@click.option(
+    "--depth-tolerance",
+    type=click.FloatRange(0, 1),
+    metavar="SECONDS",
+    help="How far the stamps of a bag's depth and colour may differ. [default: as the node's]",
+)
+@click.option(
+    "--optical-frame",
+    type=click.Choice(["auto", "own", "left"]),
+    default="auto",
+    help="Whose frame a bag's images carry: their camera's own, or the left camera's of their "
+    "stereo pair. [default: by the names]",
+)
 def detect(**given: Any) -> None:
-    """Find learned objects in pictures, a folder of them, a video, or a ROS 2 bag.
+    """Find learned objects in pictures, a folder of them, a video, or a ROS bag.
 
     \b
       objrec detect shelf.jpg --library objects --annotate found.jpg

@@ -29,8 +29,8 @@ _NEED_LIBRARY = ("camera", "depth")
 @click.option(
     "--sizes",
     type=options.FILE,
-    metavar="CSV",
-    help="A table with the columns name (or file), width and, if you like, thickness. "
+    metavar="TABLE",
+    help="A CSV or .xlsx table with the columns name (or file), width and, if you like, thickness. "
     "A title may carry a unit: width_mm.",
 )
 @click.option("--encoding", default="utf-8-sig", help="Of the table, if it is not UTF-8.")
@@ -79,8 +79,9 @@ def learn(**given: Any) -> None:
     The object should fill the picture, unless --corners, transparency or --margins trim marks it.
     Without a width it is found with an outline but no pose.
 
-    A folder skips the names that are known, so the same command resumes it. It ends with a report
-    of refused, weak, duplicate and look-alike pictures.
+    A folder within the folder is one object. Its pictures are further views of the front, or the
+    faces that their names say: back.jpg, left.jpg. Pictures that are taught already are skipped, so
+    the same command resumes. It ends with a report of refused, weak, duplicate and look-alike ones.
     """
 
     def refuse(names: tuple[str, ...], reason: str) -> None:

@@ -55,7 +55,7 @@ node = click.option(
     "--node", default="/objrec", metavar="NAME", show_default=True, help="The running node."
 )
 camera = click.option(
-    "--camera", type=FILE, metavar="YAML", help="The calibration, as camera_calibration saves it."
+    "--camera", type=FILE, metavar="FILE", help="The calibration, as ROS or OpenCV saves it."
 )
 depth_unit = click.option(
     "--depth-unit",
