@@ -12,6 +12,7 @@ _DARK = 100
 _DEEPEST = 0.3  # of the extent; no shadow on white reaches further
 _SHARP = 12  # levels by which three lines bend at an edge; JPEG's noise bends them less
 _COLOURED = 20  # levels between a pixel's channels
+_FADED = 222  # levels; a shadow fades into the margin, where an object begins with a step
 _RINGING = 8  # lines before an edge that JPEG disturbs
 
 
@@ -63,5 +64,5 @@ def shadow_lines(lines: np.ndarray) -> int:
     near = steps[smooth : smooth + _RINGING + 4 * reach]
     edge = smooth + int(np.argmax(near > near.max() / 2))
     outer, inner = grey[min(4, smooth // 4)].mean(), grey[smooth * 3 // 4].mean()
-    darkens = grey[0].mean() > 200 and inner < outer - 2
+    darkens = grey[0].mean() > _FADED and inner < outer - 2
     return edge + 1 if darkens and near.max() > 2 * steps[:smooth].max() else 0
