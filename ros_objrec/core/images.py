@@ -87,8 +87,8 @@ def decode_pixels(data: bytes, source: str = "The image") -> np.ndarray:
         raise ObjrecError(f"{source} has too many pixels; {_SCALE_DOWN}") from None
     except Exception:  # each decoder has errors of its own
         raise ObjrecError(
-            f"{source} is cut short or damaged, or too large for the free memory; "
-            "copy or save it again."
+            f"{source} is cut short or damaged, of a rare kind, or too large for the free memory; "
+            "copy it again, or save it as PNG."
         ) from None
 
 
@@ -165,12 +165,11 @@ def _deep_pixels(picture: Image.Image, data: bytes) -> np.ndarray:
 
 
 def _plain_pixels(picture: Image.Image) -> np.ndarray:
+    picture = picture.convert("LA") if picture.mode == "La" else picture
     if picture.mode in ("LA", "PA", "RGBA") or "transparency" in picture.info:
         mode, conversion = "RGBA", cv2.COLOR_RGBA2BGRA
     elif picture.mode in ("1", "L"):
         return np.array(picture.convert("L"))
-    elif picture.mode == "I;16":  # a HEIC's or AVIF's
-        return np.array(picture)
     else:
         mode, conversion = "RGB", cv2.COLOR_RGB2BGR
     picture.load()  # NumPy would swallow a decoder's error

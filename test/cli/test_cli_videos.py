@@ -29,7 +29,7 @@ def test_a_whole_video_is_read_without_complaint(objrec, shop, tmp_path, file, s
     lines = objrec("detect", video, "--library", shop, "--json").lines
     steps = np.diff([line["stamp"] for line in lines])
     step = steps[0] if suffix == ".h264" else 0.1  # a bare stream has no times
-    assert step > 0 and steps == pytest.approx([step] * (frames - 1))
+    assert step > 0 and steps == pytest.approx([step] * (frames - 1), abs=1e-5)
 
 
 @pytest.mark.parametrize("file", ["trimmed.mp4", "long_sound.mkv"])

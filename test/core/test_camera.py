@@ -9,6 +9,7 @@ from alignments import MATRIX, turn
 from ros_objrec.core.errors import ObjrecError
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import area, jacobians, outline, through, transform
+from ros_objrec.core.teaching import prepare_view
 
 LENSES = {
     "barrel": ([-0.27, -0.04, 0.0018, -0.0003, 0.24], "plumb_bob"),
@@ -165,6 +166,13 @@ def test_reads_ros_and_opencv_files(tmp_path):
     assert Camera.from_yaml(ros, rectified=True) == Camera(P[:, :3])
     with pytest.raises(ObjrecError, match="320x240"):
         Camera.from_yaml(ros, image_size=(320, 240))
+
+
+def test_a_calibration_knows_its_resolution():
+    for camera in (from_info(image_size=None), from_info(width=0, height=0, image_size=None)):
+        camera.check_image_size(640, 480)
+        with pytest.raises(ObjrecError, match="the image is 1280x960"):
+            prepare_view(np.zeros((960, 1280), np.uint8), camera=camera)
 
 
 def written_by_opencv(path, **fields):

@@ -153,6 +153,13 @@ def keyed(pixels):
     return data[:33] + png_chunk(b"tRNS", bytes(2)) + data[33:]
 
 
+def premultiplied():
+    data = saved(Image.fromarray(np.dstack([GREY & MASK, MASK])), "TIFF")
+    straight, associated = (struct.pack("<HHIH", 338, 3, 1, kind) for kind in (2, 1))
+    assert straight in data
+    return data.replace(straight, associated)
+
+
 def paletted():
     picture = Image.fromarray(GREY & MASK)
     picture.putpalette(np.repeat(np.arange(256), 3).tolist())
@@ -170,8 +177,9 @@ def paletted():
         lambda: saved(Image.fromarray(GREY & MASK).convert("RGB"), "PNG", transparency=(0, 0, 0)),
         lambda: saved(paletted(), "PNG", transparency=0),
         lambda: saved(paletted(), "GIF", transparency=0),
+        premultiplied,
     ],
-    ids=["tRNS", "tRNS 16", "TIFF", "LZW TIFF", "grey+alpha", "RGB tRNS", "palette", "GIF"],
+    ids=["tRNS", "tRNS 16", "TIFF", "LZW TIFF", "grey+alpha", "RGB tRNS", "palette", "GIF", "La"],
 )
 def test_every_way_to_store_transparency_gives_the_same(make):
     found = decode_image(make())
@@ -238,6 +246,17 @@ def test_grey_files_are_turned_once(grey, kind, orientation):
     assert np.array_equal(decode_image(data), GREY)
 
 
+@pytest.mark.parametrize(
+    ("suffix", "dtype"),
+    [(".png", "u2"), (".pgm", "u2"), (".tiff", "u2"), (".tiff", "f4"), (".tiff", "f8")],
+)
+def test_depth_keeps_its_values(suffix, dtype):
+    depth = (GREY * 17.25).astype(dtype)
+    data = encoded(depth, suffix).replace(b"\n65535\n", b"\n10000\n", 1)
+    found = images.decode_pixels(data)
+    assert found.dtype == depth.dtype and np.array_equal(found, depth)
+
+
 def test_a_good_array_is_not_copied():
     assert check_image(PICTURE) is PICTURE
 
@@ -262,6 +281,8 @@ def test_a_truncated_file_is_refused(suffix, share):
 
 def test_other_paths_all_get_the_same_refusal(tmp_path):
     (tmp_path / "text").write_text("password=hunter2")
+    for text in ("P", "Python notes", "BMW parts"):
+        (tmp_path / text).write_text(text)
     (tmp_path / "empty").touch()
     (tmp_path / "folder").mkdir()
     (tmp_path / "link").symlink_to(tmp_path / "text")

@@ -35,6 +35,7 @@ class Camera:
     distortion: tuple[float, ...]  # in OpenCV's order; empty without distortion
     model: str
     optical_from_lens: np.ndarray | None  # 4x4; None for the identity
+    image_size: tuple[int, int] | None  # that a calibration is for; (0, 0) where it does not say
 
     def __init__(
         self,
@@ -42,6 +43,7 @@ class Camera:
         distortion: Any = None,
         model: str = "plumb_bob",
         optical_from_lens: Any = None,
+        image_size: tuple[int, int] | None = None,
     ) -> None:
         matrix = _numbers("camera matrix", matrix, (3, 3))
         fx, _, _, below, fy, _, *last_row = matrix.ravel().tolist()
@@ -59,6 +61,7 @@ class Camera:
             distortion=_lens_terms(model, distortion),
             model=model,
             optical_from_lens=optical_from_lens,
+            image_size=image_size,
         )
 
     @cached_property
@@ -80,6 +83,24 @@ class Camera:
     @property
     def distorts(self) -> bool:
         return bool(self.distortion)
+
+    def check_image_size(self, columns: int, rows: int) -> None:
+        """Refuse an image that the calibration is not for."""
+        if self.image_size == (0, 0):  # only the principal point tells the resolution
+            likely = 2 * self.matrix[:2, 2] + 1
+            if np.abs(likely / (columns, rows) - 1).max() > 2 * _OFF_CENTRE:
+                raise ObjrecError(
+                    "The calibration states no image size, and its principal point suggests about "
+                    f"{likely[0]:.0f}x{likely[1]:.0f}, but the image is {columns}x{rows}. Add "
+                    "image_width and image_height to it, or calibrate at this resolution."
+                )
+        elif self.image_size and self.image_size != (columns, rows):
+            raise ObjrecError(
+                "The calibration is for images of {}x{}, but the image is {}x{}. Calibrate at "
+                "this resolution, or use the calibration that belongs to this image.".format(
+                    *self.image_size, columns, rows
+                )
+            )
 
     def distort(self, ideal_pixels: np.ndarray) -> np.ndarray:
         """Ideal pixels (..., 2) to frame pixels. float32 stays float32."""
@@ -151,14 +172,16 @@ class Camera:
         place[:3, 3] = -rotation.T @ baseline
         if rectified:
             place[:3, :3], d, distortion_model = rotation.T, None, "plumb_bob"
+        image_from_sensor, size = _image_from_sensor((width, height), binning, roi, image_size)
         camera = cls(
-            _image_from_sensor((width, height), binning, roi, image_size) @ matrix,
+            image_from_sensor @ matrix,
             d,
             distortion_model or "plumb_bob",
             None if np.array_equal(place, np.eye(4)) else place,
+            size,
         )
-        if image_size is not None and not (width and height):
-            _check_centre(camera.matrix[:2, 2], image_size)
+        if image_size is not None:
+            camera.check_image_size(*image_size)
         return camera
 
     @classmethod
@@ -213,33 +236,20 @@ def _rectification(r: Any) -> np.ndarray:
     return left @ right  # files round it to a few digits
 
 
-def _check_centre(centre: np.ndarray, image_size: tuple[int, int]) -> None:
-    """Where a calibration does not state its resolution, only the principal point tells it."""
-    if np.abs((centre + 0.5) / image_size - 0.5).max() > _OFF_CENTRE:
-        raise ObjrecError(
-            "The calibration states no image size, and its principal point suggests about "
-            "{:.0f}x{:.0f}, but the image is {}x{}. Add image_width and image_height to it, or "
-            "calibrate at this resolution.".format(*(2 * centre + 1), *image_size)
-        )
-
-
 def _image_from_sensor(
     sensor: tuple[int, int],
     binning: tuple[int, int],
     roi: tuple[int, int, int, int],
     image_size: tuple[int, int] | None,
-) -> np.ndarray:
-    """3x3: pixels at the calibrated resolution to pixels of the cropped and binned image."""
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """3x3 from pixels at the calibrated resolution to the cropped, binned image; and its size."""
     step = np.maximum(binning, 1)
     corner, extent = (roi[:2], roi[2:]) if all(roi[2:]) else ((0, 0), sensor)
-    expected = np.divide(extent, step)
-    if image_size is not None and all(extent) and np.abs(expected - image_size).max() >= 1:
-        if tuple(image_size) == tuple(sensor):  # the driver has applied binning and ROI itself
-            return np.eye(3)
-        raise ObjrecError(
-            f"The calibration is for images of {expected[0]:.0f}x{expected[1]:.0f}, but the image "
-            f"is {image_size[0]}x{image_size[1]}. Calibrate at this resolution, or use the "
-            "calibration that belongs to this image."
-        )
+    columns, rows = (np.array(extent) // step).tolist() if all(extent) else (0, 0)
+    if image_size is not None and all(extent):
+        if np.abs(np.divide(extent, step) - image_size).max() < 1:  # drivers round either way
+            columns, rows = image_size
+        elif tuple(image_size) == tuple(sensor):  # the driver has applied binning and ROI itself
+            return np.eye(3), sensor
     x, y = (0.5 - np.array(corner, float)) / step - 0.5
-    return np.array([[1 / step[0], 0, x], [0, 1 / step[1], y], [0, 0, 1]])
+    return np.array([[1 / step[0], 0, x], [0, 1 / step[1], y], [0, 0, 1]]), (columns, rows)

@@ -61,6 +61,8 @@ def prepare_view(
     if face not in FACES:
         raise ObjrecError(f"The face is {face!r}. Give one of {', '.join(FACES)}.")
     width = check_length("width", width)
+    if camera is not None:
+        camera.check_image_size(*picture.shape[1::-1])
     notes: list[str] = []
     if (cleared := without_translucent_shadow(picture)) is not picture:
         notes.append("Its translucent surroundings were taken for a shadow, and left out.")
