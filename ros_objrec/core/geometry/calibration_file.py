@@ -80,11 +80,12 @@ def _arguments(fields: dict[str, Any]) -> dict[str, Any]:
             )
     width, height = _numbers(parts.get("size") or [parts.get("width", 0), parts.get("height", 0)])
     roi = fields.get("roi", {})
+    # Beside OpenCV's K and D, an R is where the camera stood; beside a P, it rectifies.
+    turn = next((fields.get(r) for r, p in ("rp", "RP") if p in fields), None)
     return {
         "k": matrix,
         "d": terms,
-        # Beside OpenCV's K and D, an R is where the camera stood; in a CameraInfo it rectifies.
-        "r": _numbers(parts.get("r") or ("p" in fields and fields.get("r")) or [0] * 9),
+        "r": _numbers(parts.get("r") or turn or [0] * 9),
         "p": _numbers(parts.get("p") or [0] * 12),
         "distortion_model": _model(parts, terms),
         "width": int(width),

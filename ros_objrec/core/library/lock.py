@@ -31,9 +31,10 @@ class FileLock:
     def acquire(self) -> int:
         """A descriptor that holds the lock until it is closed."""
         descriptor = self._open()
+        least = time.monotonic() + PATIENCE / 10  # a stalled holder may just have been resumed
         try:
             while not _try_lock(descriptor):
-                if self._is_stalled() or ending.announced:
+                if (self._is_stalled() and time.monotonic() > least) or ending.announced:
                     holder = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
                     raise LockedError(
                         f"Process {holder or '?'} holds the lock of {self._path.parent} and does "
@@ -49,7 +50,7 @@ class FileLock:
             raise
 
     def _is_stalled(self) -> bool:
-        """Remembered from call to call, so that a queue of changes waits once and not each."""
+        """Remembered from call to call, so that a queue of changes waits in full only once."""
         sign = []
         for path in self._signs:
             with suppress(OSError):
