@@ -15,9 +15,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ros_objrec.core import ObjectInfo, Recognizer, features_cache
+from ros_objrec.core import ObjectInfo, Recognizer
+from ros_objrec.core.learn import features_cache
+from ros_objrec.core.learn.features import build_arrays
 from ros_objrec.core.library import Library
-from ros_objrec.core.model import build_arrays
 from ros_objrec.core.simulation import shape_of
 from ros_objrec.core.view import View
 

@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 
 from ros_objrec.core.images import read_image
-from ros_objrec.core.lines.building import unsigned_segments
-from ros_objrec.core.lines.canvas import Canvas
-from ros_objrec.core.lines.crossings import find_crossings, find_quadruples
-from ros_objrec.core.lines.extraction import extract_lines, find_edge_pixels
-from ros_objrec.core.lines.invariants import select_invariants
+from ros_objrec.core.learn.plain import unsigned_segments
+from ros_objrec.core.propose.lines.canvas import Canvas
+from ros_objrec.core.propose.lines.crossings import find_crossings, find_quadruples
+from ros_objrec.core.propose.lines.extraction import extract_lines, find_edge_pixels
+from ros_objrec.core.propose.lines.invariants import select_invariants
 from ros_objrec.core.view import FaceShape, View
 
 COLUMNS = ("Hough peaks", "lines", "points", "invariants", "with two corners", "selected")

@@ -16,19 +16,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ros_objrec.core import Recognizer, simulation
+from ros_objrec.core import Recognizer, Settings, simulation
 from ros_objrec.core.catalog import Catalog
-from ros_objrec.core.features_cache import summary_of
-from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.jets.features import Extractor
-from ros_objrec.core.jets.filters import WIDTHS, orientations, shading
-from ros_objrec.core.jets.index import Postings
-from ros_objrec.core.jets.virtual_views import view_features
-from ros_objrec.core.model import build_arrays, prefixed
+from ros_objrec.core.learn.features_cache import summary_of
+from ros_objrec.core.model.arrays import packed, prefixed
+from ros_objrec.core.model.model import Appearance
+from ros_objrec.core.model.template import Template
+from ros_objrec.core.pipeline import Query, recognise
+from ros_objrec.core.propose.jets.features import Extractor
+from ros_objrec.core.propose.jets.filters import WIDTHS, orientations, shading
+from ros_objrec.core.propose.jets.index import Postings
+from ros_objrec.core.propose.jets.virtual_views import view_features
 from ros_objrec.core.pyramid import Layers, Pyramid, to_grey
-from ros_objrec.core.records import ObjectInfo
-from ros_objrec.core.search import Search, settle
-from ros_objrec.core.verification.scene import Scene
+from ros_objrec.core.records import Detection, ObjectInfo
+from ros_objrec.core.verify.scene import Scene
 from ros_objrec.core.view import View
 
 from . import baselines, scenes
@@ -96,22 +97,17 @@ class PointsAlone:
         summaries, self.features = [], 0
         for name, picture in pictures.items():
             view = View(simulation.shape_of(picture), picture)
-            arrays, features = build_arrays(view), view_features(view)
+            arrays, features = packed(Appearance(Template.of(view))), view_features(view)
             features = features.selected() if select else features
             self.features += len(features.places)
-            arrays = {key: array for key, array in arrays.items() if not key.startswith("lines")}
             arrays |= prefixed(Postings.of(features)._asdict(), "points")
-            arrays["symmetries"] = np.empty((0, 3, 3))
             info = ObjectInfo(name, None, "none", 1.0, "points", ("front",))
             summaries.append(summary_of(info, [view], [arrays]))
         self.catalog = Catalog().changed(summaries)
 
-    def detect(self, frame: np.ndarray) -> list[baselines.Found]:
-        scene = Scene.of(frame)
-        return [
-            baselines.Found(s.name, transform(s.alignment.ideal_from_face, s.model.shape.corners))
-            for s in settle(scene, Search(self.catalog, scene).everywhere())
-        ]
+    def detect(self, frame: np.ndarray) -> list[Detection]:
+        query = Query(Scene.of(frame), self.catalog, Settings())
+        return query.answer([each.detection for each in recognise(query, query.scope).instances])
 
 
 def selection_table(pictures: Pictures) -> None:

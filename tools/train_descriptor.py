@@ -1,4 +1,4 @@
-"""Make ros_objrec/core/jets/learned.npz again: the jet's projection and the index's cells.
+"""Make ros_objrec/core/propose/jets/learned.npz again: the jet's projection and the index's cells.
 
     PYTHONPATH=. python3 tools/train_descriptor.py FOLDER_OF_PHOTOS
 
@@ -19,7 +19,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ros_objrec.core import simulation
-from ros_objrec.core.jets import cells, descriptor, features, filters, virtual_views
+from ros_objrec.core.propose.jets import cells, descriptor, features, filters, virtual_views
 from ros_objrec.core.pyramid import Pyramid, to_grey
 from ros_objrec.core.view import View
 

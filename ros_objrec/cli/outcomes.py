@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..core.learning import WEAK
+from ..core.learn.learning import WEAK
 from ..core.records import Alternative, LearnReport, ObjectInfo
 from .console import listing, plural
 from .describing import alternative_fields, object_fields

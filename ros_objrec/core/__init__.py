@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .geometry.camera import Camera
     from .recognizer import Recognizer
     from .records import Alternative, Detection, LearnReport, ObjectInfo, Pose, Size
-    from .tracking import Tracker
+    from .tracking.tracker import Tracker
 
 __all__ = [
     "Alternative",
@@ -25,7 +25,11 @@ __all__ = [
     "Size",
     "Tracker",
 ]
-_MODULES = {"Camera": ".geometry.camera", "Recognizer": ".recognizer", "Tracker": ".tracking"}
+_MODULES = {
+    "Camera": ".geometry.camera",
+    "Recognizer": ".recognizer",
+    "Tracker": ".tracking.tracker",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,12 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from .features_cache import arrays_by_view
-from .jets.index import Index, Postings
 from .library import Summary
-from .model import Model, unpack
+from .model.arrays import by_view, section, unpacked
+from .model.model import Model
+from .model.reference import reference_of
+from .model.template import CACHED_LEVELS, LEVELS
+from .propose.jets.index import Index, Postings
 from .records import ObjectInfo
-from .verification.template import CACHED_LEVELS, LEVELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +53,8 @@ class Catalog:
         """Cut a small catalog's patches now, so that no frame has to."""
         if len(self.models) * len(LEVELS) <= CACHED_LEVELS:
             for model in self.models.values():
-                for level in (
-                    range(LEVELS[0], model.template.top_level + 1) if model.lines is None else ()
-                ):
+                reference_of(model.template).blur_samples  # noqa: B018
+                for level in range(LEVELS[0], model.template.top_level + 1):
                     model.template.patches(level, 0)
         return self
 
@@ -65,9 +65,11 @@ class Catalog:
         postings, owner = dict[int, Postings](), self.next_owner
         for summary in added:
             infos[summary.info.name] = summary.info
-            for shape, arrays in zip(summary.shapes, arrays_by_view(summary)):
-                models[owner], points = unpack(summary.info, owner, shape, arrays)
-                if points is not None and len(points.cells):
+            for shape, arrays in zip(
+                summary.shapes, by_view(summary.features, len(summary.shapes))
+            ):
+                models[owner] = unpacked(summary.info, owner, shape, arrays)
+                if len((points := Postings(**section(arrays, "points"))).cells):
                     postings[owner] = points
                 owner += 1
         return Catalog(infos, models, self.index.changed(postings, dropped), owner)

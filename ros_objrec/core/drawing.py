@@ -14,6 +14,7 @@ from .images import check_image
 from .records import Detection, Pose, Size
 
 _PALETTE = ((0, 215, 255), (255, 200, 0), (255, 120, 255), (120, 255, 120), (70, 160, 255))
+_NEAR = (60, 60, 255)
 _AXIS_COLOURS = ((0, 0, 255), (0, 200, 0), (255, 60, 0))  # x red, y green, z blue, as in RViz
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
@@ -33,6 +34,8 @@ def draw_detections(
     detections = list(detections)
     for found in detections:
         _draw_line(canvas, found.corners[[0, 1, 2, 3, 0]], _colour(found), 2 * pen)
+        for polygon in found.differences:
+            _draw_line(canvas, np.vstack([polygon, polygon[:1]]), _NEAR, pen)
         if camera is not None and found.pose is not None and found.size is not None:
             _draw_pose(canvas, found.pose, found.size, camera, _colour(found), pen)
     for found in detections:  # last, so that no neighbour's outline crosses a label
@@ -41,7 +44,7 @@ def draw_detections(
 
 
 def _colour(found: Detection) -> tuple[int, int, int]:
-    return _PALETTE[zlib.crc32(found.name.encode()) % len(_PALETTE)]
+    return _NEAR if found.near else _PALETTE[zlib.crc32(found.name.encode()) % len(_PALETTE)]
 
 
 def _draw_line(canvas: np.ndarray, points: np.ndarray, colour: tuple[int, ...], pen: int) -> None:
@@ -72,7 +75,7 @@ def _draw_label(canvas: np.ndarray, found: Detection, pen: int) -> None:
     name = "".join(letters).encode("ascii", "replace").decode()[:40]
     track = f" #{found.track_id}" if found.track_id else ""
     doubt = " ambiguous" if found.pose is not None and found.pose.ambiguous else ""
-    text, scale = f"{name}{track} {found.score:.2f}{doubt}", 0.45 * pen
+    text, scale = f"{'near ' * found.near}{name}{track} {found.score:.2f}{doubt}", 0.45 * pen
     (width, height), below = cv2.getTextSize(text, _FONT, scale, pen)
     rows, columns = canvas.shape[:2]
     left, top = np.nan_to_num(found.corners).min(axis=0)

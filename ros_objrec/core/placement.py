@@ -1,4 +1,4 @@
-"""A view that the pixels of a frame have confirmed: the hand-over from recognition to pose.
+"""A named view in a frame: the hand-over from recognition to pose.
 
 Ideal pixels are those of a pinhole camera with the frame's camera matrix. They equal the frame's
 own pixels unless the lens distorts.
@@ -7,11 +7,15 @@ own pixels unless the lens distorts.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .records import Alternative, ObjectInfo
+from .records import ObjectInfo
 from .view import FaceShape
+
+if TYPE_CHECKING:
+    from .geometry.depth import Plane
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +28,13 @@ class Alignment:
     covariance: np.ndarray  # 8x8, of the anchors' ideal pixels in the order x0, y0, x1, ...
     support: np.ndarray  # Nx2 face coordinates at which the frame agreed with the picture
     score: float  # 0 to 1
-    soft: bool = False  # so blurred that half the resolution would place it as well
+
+
+class Measurement(NamedTuple):
+    """The size of a face by depth."""
+
+    side: float  # the square root of its area, in metres
+    error: float  # the standard deviation, as a share of that
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +44,8 @@ class Placement:
     info: ObjectInfo
     shape: FaceShape
     alignment: Alignment
-    alternatives: tuple[Alternative, ...] = ()
     symmetric: bool = False  # the picture looks the same after a turn in its plane
-    rivals: tuple[Placement, ...] = ()  # other objects here that the pixels cannot tell from it
+    rivals: tuple[Placement, ...] = ()  # other objects here that nothing tells from it
+    plane: Plane | None = None  # by this frame's depth
+    measured: Measurement | None = None  # by the depth of this frame, or of its track's past
+    differences: tuple[np.ndarray, ...] = ()  # polygons on the face where the print is another

@@ -12,6 +12,8 @@ import numpy as np
 # back to the kernel, and faulting them in again takes a quarter of the next frame.
 np.empty(30_000_000, np.uint8)
 
+Window = tuple[int, int, int, int]  # left, top, right and bottom
+
 
 def to_grey(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
@@ -23,18 +25,15 @@ def resample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 class Pyramid:
-    """Octave k holds every 2**k-th pixel of the smoothed grey image, and is built on demand."""
+    """Octave k holds every 2**k-th pixel of the smoothed grey image, and is built on demand.
 
-    def __init__(self, image: np.ndarray) -> None:
+    With a `window`, only that part is built and the rest is black.
+    """
+
+    def __init__(self, image: np.ndarray, window: Window | None = None) -> None:
         self.rows, self.columns = image.shape[:2]
-        self._image = image
+        self._image, self._window = image, window
         self._octaves: dict[int, np.ndarray] = {}
-        self._window: tuple[int, int, int, int] | None = None
-
-    def limit(self, window: tuple[int, int, int, int] | None) -> None:
-        """Build only this left, top, right and bottom, and leave the rest black; None for all."""
-        if window != self._window:
-            self._octaves, self._window = {}, window
 
     def _reduced(self, octave: int) -> np.ndarray:
         source, reduce = (self[octave - 1], cv2.pyrDown) if octave else (self._image, to_grey)
@@ -84,3 +83,8 @@ class Layers(NamedTuple):
             if count:
                 values[run] = self.pyramid.sample(octave + coarser, points[run])
         return values
+
+
+def peak_offset(before: np.ndarray, peak: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Where the parabola through three values has its top, from the middle one."""
+    return np.clip((after - before) / np.maximum(4 * peak - 2 * (before + after), 1e-6), -0.6, 0.6)

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
-from . import features_cache
-from .assembly import Instance, assemble
 from .catalog import Catalog
 from .errors import ObjrecError
+from .explanation import explain
 from .geometry.camera import Camera
 from .images import check_image
-from .learning import Lesson, Request, study
+from .learn import features_cache
+from .learn.learning import Lesson, Request, study
 from .library import Library
 from .names import check_name
-from .records import Detection, LearnReport, ObjectInfo, Pose
-from .search import Search, Sighting, settle
-from .search.explanation import explain
+from .pipeline import Query, recognise
+from .records import Detection, LearnReport, ObjectInfo
 from .settings import Settings
-from .verification.scene import Scene
+from .verify.scene import Scene
 
 
 class Recognizer:
@@ -60,45 +59,45 @@ class Recognizer:
         camera: Camera | None = None,
         depth: np.ndarray | None = None,
         names: Collection[str] | None = None,
+        near: bool = False,
     ) -> list[Detection]:
         """The objects in a BGR, BGRA or grey frame, best score first.
 
         `depth` is in metres and aligned to the frame. `names` limits the answer to those objects.
+        With `near`, near matches follow the detections.
         """
-        search = self.begin(frame, camera, names)
-        sightings = settle(search.scene, search.everywhere(self.settings.threads))
-        return [instance.detection for instance in self.conclude(search, sightings, depth)]
+        query = self.query(frame, camera, depth, names, near)
+        return query.answer([each.detection for each in recognise(query, query.scope).instances])
 
-    def explain(self, frame: np.ndarray, camera: Camera | None = None) -> str:
-        """What was found in the frame, or the stage that rejected the best candidate."""
-        search = self.begin(frame, camera, None)
-        return explain(search, settle(search.scene, search.everywhere()), self.settings.min_score)
+    def explain(
+        self,
+        frame: np.ndarray,
+        camera: Camera | None = None,
+        depth: np.ndarray | None = None,
+        names: Collection[str] | None = None,
+    ) -> str:
+        """What was found, where near matches differ, or what rejected the best candidate."""
+        query = self.query(frame, camera, depth, names, near=True)
+        return explain(query, recognise(query, query.scope))
 
-    def begin(
-        self, frame: np.ndarray, camera: Camera | None, names: Collection[str] | None
-    ) -> Search:
-        """The first half of `detect`, which a Tracker shares."""
+    def query(
+        self,
+        frame: np.ndarray,
+        camera: Camera | None,
+        depth: np.ndarray | None,
+        names: Collection[str] | None,
+        near: bool,
+    ) -> Query:
+        """The checked arguments of `detect` or of a Tracker, with what is known at this moment."""
         if camera is not None and not isinstance(camera, Camera):
             raise ObjrecError(f"camera is a {type(camera).__name__}; wrap the matrix in Camera().")
-        names = [names] if isinstance(names, str) else names
-        return Search(self._catalog, Scene.of(check_image(frame), camera), names)
-
-    def conclude(
-        self,
-        search: Search,
-        sightings: Sequence[Sighting],
-        depth: np.ndarray | None,
-        priors: Sequence[Pose | None] | None = None,
-    ) -> list[Instance]:
-        """The second half: poses, and what the caller asked for of them."""
-        placements = [sighting.placement() for sighting in sightings]
-        depth = _checked_depth(depth, search.scene.image)
-        return [
-            instance
-            for instance in assemble(placements, search.scene.camera, depth, priors)
-            if instance.detection.score >= self.settings.min_score
-            and (search.names is None or instance.detection.name in search.names)
-        ]
+        if names is not None:
+            names = {check_name(name) for name in ([names] if isinstance(names, str) else names)}
+        frame = check_image(frame)
+        if camera is not None:
+            camera.check_image_size(*frame.shape[1::-1])
+        scene = Scene.of(frame, camera, _checked_depth(depth, frame))
+        return Query(scene, self._catalog, self.settings, names, near)
 
     def learn(
         self,

@@ -59,10 +59,16 @@ class Detection:
     homography: np.ndarray  # 3x3, taught picture to frame
     face: str = "front"  # the face that `corners` and `homography` describe
     alternatives: tuple[Alternative, ...] = ()
-    size: Size | None = None  # as taught, or else as measured by depth in this frame
+    size: Size | None = None  # as taught, unless there is none or depth contradicts it
     pose: Pose | None = None
-    size_conflict: float | None = None  # the width that depth measured, if it contradicts `size`
+    size_conflict: float | None = None  # the width that depth measured, if not the taught one
     track_id: int = 0  # from 1 upwards out of a Tracker; 0 without one
+    differences: tuple[np.ndarray, ...] = ()  # polygons (N, 2) in the frame, around other print
+
+    @property
+    def near(self) -> bool:
+        """It resembles the named object, but its print or its size is another."""
+        return bool(self.differences) or self.size_conflict is not None
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,13 @@ class FaceShape:
         """Top left, top right, bottom right and bottom left, in face coordinates."""
         return self.half_extent * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
 
+    @cached_property
+    def turns(self) -> list[np.ndarray]:
+        """The 3x3 half turn, and for a square the quarter turns, that keep the outline."""
+        quarter = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
+        counts = (1, 2, 3) if abs(self.aspect - 1) < 0.05 else (2,)
+        return [np.linalg.matrix_power(quarter, count) for count in counts]
+
     def face_from_pixels(self, columns: int, rows: int) -> np.ndarray:
         """The 3x3 map from a rendering of the whole view at this resolution."""
         x, y = 2 * self.half_extent / (columns, rows)

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.lines import search
 from ros_objrec.core.view import FaceShape, View
 
 MATRIX = np.array([[600.0, 0, 320], [0, 600, 240], [0, 0, 1]])
@@ -96,13 +95,8 @@ def scene(picture, ideal_from_face, rng):
     return expose(paste(clutter(rng), picture, ideal_from_face), rng)
 
 
-def find(frame, models, camera=None):
-    grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
-    return search(frame, grey, models, camera)
-
-
-def corner_error(model, alignment, truth):
+def corner_error(model, corners, truth):
     """The worst corner's distance in pixels, under the symmetry that fits best."""
-    corners, turns = model.shape.corners, [np.eye(3), *model.symmetries]
-    found = [transform(alignment.ideal_from_face @ turn, corners) for turn in turns]
-    return np.linalg.norm(found - transform(truth, corners), axis=2).max(1).min()
+    turns = [np.eye(3), *model.symmetries]
+    true = [transform(truth @ turn, model.shape.corners) for turn in turns]
+    return np.linalg.norm(true - corners, axis=2).max(1).min()

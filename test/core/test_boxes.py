@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from alignments import BOX, CAMERA, covers, degrees_off, placed, posed, shape_of, turn
 
-from ros_objrec.core.assembly import assemble
 from ros_objrec.core.errors import ObjrecError
 from ros_objrec.core.geometry.box import FACE_AXES, object_from_face, object_size
+from ros_objrec.core.locate import locate
 from ros_objrec.core.records import Size
 from ros_objrec.core.view import FACES
 
@@ -44,7 +44,7 @@ def test_faces_lie_as_documented(face, top_left, top_right):
 def test_any_face_alone_gives_the_pose_of_the_box(face):
     truth = posed(0.7)
     truth[:3, :3] = turn(0.3, 0.2, 0.5) @ FACE_AXES[face].T
-    (instance,) = assemble(seen(truth, [face]), CAMERA, None)
+    (instance,) = locate(seen(truth, [face]), CAMERA)
     assert instance.detection.face == face
     assert np.allclose(instance.detection.pose.matrix, truth, atol=1e-6)
 
@@ -53,7 +53,7 @@ def test_any_face_alone_gives_the_pose_of_the_box(face):
 @pytest.mark.parametrize("taught", [BOX, None])
 def test_faces_of_one_box_are_one_detection(camera, taught):
     placements = seen(CORNER_VIEW, ["top", "right", "front"], taught=taught)
-    (instance,) = assemble(placements, camera, None)
+    (instance,) = locate(placements, camera)
     assert instance.detection.face == "front"
     assert instance.placements == tuple(placements[index] for index in instance.indices)
     assert len(instance.placements) == 3
@@ -64,7 +64,7 @@ def test_faces_of_one_box_are_one_detection(camera, taught):
 def test_touching_boxes_stay_two(offset):
     other = shifted(CORNER_VIEW, *offset)
     for first, second in (["front", "top"], ["top", "right"]), (["front"], ["top"]):
-        instances = assemble(seen(CORNER_VIEW, first) + seen(other, second), CAMERA, None)
+        instances = locate(seen(CORNER_VIEW, first) + seen(other, second), CAMERA)
         assert len(instances) == 2
         for instance, truth in zip(instances, [CORNER_VIEW, other]):
             assert np.allclose(instance.detection.pose.matrix, truth, atol=1e-6)
@@ -72,9 +72,9 @@ def test_touching_boxes_stay_two(offset):
 
 def test_a_second_face_settles_a_flip_and_the_joint_covariance_is_true():
     rng, truth, covered = np.random.default_rng(0), posed(6.0, 45, axis=np.pi / 2), []
-    assert assemble(seen(truth, ["front"], noise=0.5), CAMERA, None)[0].detection.pose.ambiguous
+    assert locate(seen(truth, ["front"], noise=0.5), CAMERA)[0].detection.pose.ambiguous
     for _ in range(200):
-        (instance,) = assemble(seen(truth, ["front", "right"], rng=rng, noise=0.5), CAMERA, None)
+        (instance,) = locate(seen(truth, ["front", "right"], rng=rng, noise=0.5), CAMERA)
         assert not instance.detection.pose.ambiguous
         assert degrees_off(instance.detection.pose, truth) < 5
         covered.append(covers(instance.detection.pose, truth))

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from staging import colour, put, shot, taught, wall
 
-from ros_objrec.core.motion import Motion
 from ros_objrec.core.pyramid import Pyramid
-from ros_objrec.core.search.change import Backdrop
-from ros_objrec.core.verification.scene import Scene
+from ros_objrec.core.search import Scope, search
+from ros_objrec.core.tracking.change import Backdrop
+from ros_objrec.core.tracking.motion import Motion
+from ros_objrec.core.verify.scene import Scene
 
 ROOM = cv2.resize(colour("rocket"), (700, 520))
 
@@ -27,12 +28,13 @@ def test_noise_a_slight_pan_and_a_little_less_light_change_nothing():
 def test_a_newcomer_is_what_has_changed_until_it_is_found():
     backdrop = Backdrop(Scene.of(shot(view())))
     frame, corners = put(view(), colour("cat"), (200, 240), 200)
-    search = taught().begin(shot(frame, 1), None, None)
-    region = backdrop.changed(search.scene, [])
+    query = taught().query(shot(frame, 1), None, None, None, False)
+    region = backdrop.changed(query.scene, [])
     assert region.holds((corners @ [1, 1j]).astype(np.complex64)).all()
     assert not region.holds(np.complex64([600 + 50j, 600 + 400j])).any()
-    rest = backdrop.changed(search.scene, search.everywhere(region=region))
-    assert [sighting.name for sighting in search.found] == ["cat"]
+    found = search(query.scene, query.catalog, Scope(region)).findings
+    rest = backdrop.changed(query.scene, found)
+    assert [finding.name for finding in found] == ["cat"]
     assert rest is None or not rest.holds(np.complex64([200 + 240j])).any()
 
 
@@ -42,16 +44,13 @@ def test_a_limited_pyramid_equals_the_whole_one_inside_its_window(seed):
     image = shot(wall())[: rng.integers(300, 480), : rng.integers(400, 640)]
     left, top = rng.integers(-30, 150, 2).tolist()
     right, bottom = rng.integers(300, 650, 2).tolist()
-    whole, limited = Pyramid(image), Pyramid(image)
-    limited.limit((left, top, right, bottom))
+    whole, limited = Pyramid(image), Pyramid(image, (left, top, right, bottom))
     for octave in range(4):
         rows, columns = (
             slice((max(start, 0) >> octave) + 3, (end >> octave) - 3)
             for start, end in ((top, bottom), (left, right))
         )
         np.testing.assert_array_equal(limited[octave][rows, columns], whole[octave][rows, columns])
-    limited.limit(None)
-    np.testing.assert_array_equal(limited[2], whole[2])
 
 
 def test_a_steady_acceleration_is_predicted_at_uneven_times():

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 from alignments import CAMERA, FLAT, MATRIX, covers, degrees_off, depth_of, placed, posed, turn
 
-from ros_objrec.core.assembly import assemble
 from ros_objrec.core.geometry.camera import Camera
-from ros_objrec.core.records import Alternative, Size
+from ros_objrec.core.geometry.sizing import with_depth
+from ros_objrec.core.locate import locate
+from ros_objrec.core.records import Size
 
 TRUTH = posed(0.7, 30, axis=0.4)
 LARGE = Size(0.3, 0.225)
 
 
 def detect(placement, depth, camera=CAMERA):
-    (instance,) = assemble([placement], camera, depth)
+    (instance,) = locate([with_depth(placement, camera, depth)], camera)
     return instance.detection
 
 
@@ -69,12 +70,13 @@ def test_fused_covariance_is_true_for_a_sensor_with_the_modelled_biases(source):
     assert 0.9 <= np.mean(covered) <= 0.99
 
 
-def test_a_stated_size_that_disagrees_is_reported_and_kept():
-    placement = placed(TRUTH, taught=LARGE)
-    found = detect(placement, depth_of(TRUTH))
-    assert found.size == LARGE
+def test_another_size_is_a_near_match_that_depth_poses():
+    found = detect(placed(TRUTH, taught=LARGE), depth_of(TRUTH))
+    assert found.near
+    assert found.size == pytest.approx(FLAT, rel=0.005)
     assert found.size_conflict == pytest.approx(0.2, rel=0.005)
-    assert np.array_equal(found.pose.matrix, detect(placement, None).pose.matrix)
+    assert np.allclose(found.pose.matrix, TRUTH, atol=2e-3)
+    assert 0.005 < np.sqrt(found.pose.covariance[2, 2]) < 0.01
     assert detect(placed(TRUTH), depth_of(TRUTH) * 1.02).size_conflict is None
 
 
@@ -109,17 +111,9 @@ def test_depth_from_before_a_turn_barely_moves_a_clear_pose(tilt, distance):
         assert degrees_off(pose, truth) < 1.5
 
 
-@pytest.mark.parametrize(("size", "name"), [(FLAT, "small"), (LARGE, "large")])
-def test_depth_tells_two_sizes_of_one_artwork_apart(size, name):
-    placement = replace(
-        placed(TRUTH, size, taught=FLAT, name="small"),
-        rivals=(placed(TRUTH, size, taught=LARGE, name="large"),),
-        alternatives=(Alternative("large", 0.9),),
-    )
-    found = detect(placement, depth_of(TRUTH, size))
-    assert (found.name, found.size, found.alternatives) == (name, size, ())
-    assert found.size_conflict is None
-    assert np.allclose(found.pose.matrix, TRUTH, atol=1e-3)
-    guess = detect(placement, None)
-    assert (guess.name, guess.alternatives) == ("small", (("large", 0.9),))
+@pytest.mark.parametrize("size", [FLAT, LARGE])
+def test_the_covariance_spans_two_sizes_that_nothing_tells_apart(size):
+    rival = placed(TRUTH, size, taught=LARGE, name="large")
+    guess = detect(replace(placed(TRUTH, size, taught=FLAT, name="small"), rivals=(rival,)), None)
+    assert (guess.name, guess.score, guess.alternatives) == ("small", 0.45, (("large", 0.45),))
     assert covers(guess.pose, TRUTH)

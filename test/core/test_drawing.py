@@ -36,3 +36,10 @@ def test_an_object_far_outside_the_frame_does_no_harm():
     behind = Pose(np.diag([1.0, 1, -1, 1]) @ FACING, np.eye(6), True)
     wild = replace(FOUND, corners=CORNERS * 1e12, pose=behind)
     assert not draw_detections(np.zeros((480, 640), np.uint8), [wild], CAMERA)[:400].any()
+
+
+def test_a_near_match_has_its_own_colour_and_shows_where_it_differs():
+    frame, spot = np.zeros((480, 640, 3), np.uint8), (CORNERS - (320, 240)) / 4 + (270, 290)
+    named, near = (draw_detections(frame, [replace(FOUND, differences=d)]) for d in ((), (spot,)))
+    assert (named[340, 320] != near[340, 320]).any()
+    assert near[315, 270].any() and not named[315, 270].any()

@@ -6,14 +6,14 @@ import pytest
 from scipy import ndimage
 from staging import colour
 
-from ros_objrec.core.jets import filters, signatures
-from ros_objrec.core.jets import index as indexing
-from ros_objrec.core.jets.corners import Corners
-from ros_objrec.core.jets.descriptor import describe
-from ros_objrec.core.jets.features import MOST, Extractor, frame_budgets
-from ros_objrec.core.jets.index import Index, Postings
-from ros_objrec.core.jets.sparse import flat_nonzero
-from ros_objrec.core.jets.virtual_views import view_features
+from ros_objrec.core.propose.jets import filters, signatures
+from ros_objrec.core.propose.jets import index as indexing
+from ros_objrec.core.propose.jets.corners import Corners
+from ros_objrec.core.propose.jets.descriptor import describe
+from ros_objrec.core.propose.jets.features import MOST, Extractor, frame_budgets
+from ros_objrec.core.propose.jets.index import Index, Postings
+from ros_objrec.core.propose.jets.sparse import flat_nonzero
+from ros_objrec.core.propose.jets.virtual_views import view_features
 from ros_objrec.core.pyramid import Layers, Pyramid, to_grey
 from ros_objrec.core.simulation import shape_of
 from ros_objrec.core.view import View
@@ -161,7 +161,7 @@ def test_every_codebook_finds_most_disturbed_features(postings, copies):
     clean = postings[0].codes[::10] / indexing.CODE_SCALE
     queries = clean + np.random.default_rng(0).normal(0, 0.07, clean.shape)
     queries = (queries / np.linalg.norm(queries, axis=1, keepdims=True)).astype(np.float32)
-    found = index.search(queries, deep=True)
+    found = index.search(queries)
     assert len(set(found.queries[found.owners == 0])) > 0.8 * len(queries)
 
 

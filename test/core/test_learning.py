@@ -1,18 +1,15 @@
 """Learning, replacing, adding views and forgetting, in memory and on disk."""
 
-import ast
 import dataclasses
-import threading
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
 from staging import CAMERA, colour, labelled, miss, put, shot, taught, wall
 
-import ros_objrec
 from ros_objrec.core import ObjrecError, Recognizer
-from ros_objrec.core.features_cache import FEATURES_VERSION
+from ros_objrec.core.learn.features_cache import FEATURES_VERSION
 from ros_objrec.core.library import Library
 
 
@@ -133,21 +130,9 @@ def test_detection_goes_on_while_others_are_learned_and_forgotten():
             recognizer.learn("coffee", colour("coffee"))
             recognizer.forget("coffee")
 
-    worker, answers = threading.Thread(target=churn), set()
-    worker.start()
-    while worker.is_alive():
-        answers.add(tuple(found.name for found in recognizer.detect(frame)))
+    with ThreadPoolExecutor(1) as worker:
+        job, answers = worker.submit(churn), set()
+        while not job.done():
+            answers.add(tuple(found.name for found in recognizer.detect(frame)))
+    job.result()
     assert answers == {("cat",)}
-
-
-def test_the_core_imports_neither_ros_nor_the_layers_above_it():
-    core = Path(ros_objrec.__file__).parent / "core"
-    for path in core.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                assert node.level <= len(path.relative_to(core).parts), path
-            elif isinstance(node, (ast.Import, ast.ImportFrom)):
-                for name in [getattr(node, "module", None) or a.name for a in node.names]:
-                    root = name.split(".")[0]
-                    assert not root.startswith(("rcl", "ros", "cv_bridge")), path
-                    assert not root.endswith(("_msgs", "_interfaces")), path

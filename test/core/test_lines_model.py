@@ -6,11 +6,12 @@ import pytest
 from plain_scenes import blank, bracket, disk, drilled_plate, flange, random_place, view_of
 
 from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.lines import LineModel, build_line_model
-from ros_objrec.core.lines.canvas import Canvas
-from ros_objrec.core.lines.crossings import find_crossings, find_quadruples
-from ros_objrec.core.lines.extraction import extract_lines, find_edge_pixels
-from ros_objrec.core.lines.segments import Segments
+from ros_objrec.core.learn.features import appearance_of
+from ros_objrec.core.model.arrays import packed, unpacked
+from ros_objrec.core.propose.lines.canvas import Canvas
+from ros_objrec.core.propose.lines.crossings import find_crossings, find_quadruples
+from ros_objrec.core.propose.lines.extraction import extract_lines, find_edge_pixels
+from ros_objrec.core.propose.lines.segments import Segments
 
 
 def extract(picture):
@@ -85,7 +86,7 @@ def unfit_pictures():
 
 @pytest.mark.parametrize("name", unfit_pictures())
 def test_bare_and_textured_pictures_get_no_model(name):
-    assert build_line_model(view_of(unfit_pictures()[name])) is None
+    assert appearance_of(view_of(unfit_pictures()[name])).lines is None
 
 
 @pytest.mark.parametrize(
@@ -93,12 +94,12 @@ def test_bare_and_textured_pictures_get_no_model(name):
     [(disk(), 0), (bracket(), 0), (drilled_plate(), 0), (flange(3), 2), (flange(7), 6)],
 )
 def test_symmetries_are_counted(picture, turns):
-    assert len(build_line_model(view_of(picture)).symmetries) == turns
+    assert len(appearance_of(view_of(picture)).symmetries) == turns
 
 
 def test_a_model_survives_its_arrays(tmp_path):
-    model = build_line_model(view_of(disk()))
-    np.savez(tmp_path / "model.npz", **model.to_arrays())
+    model = appearance_of(view_of(disk()))
+    np.savez(tmp_path / "model.npz", **packed(model))
     with np.load(tmp_path / "model.npz", allow_pickle=False) as stored:
-        restored = LineModel.from_arrays(dict(stored), model.shape)
-    np.testing.assert_equal(restored.to_arrays(), model.to_arrays())
+        restored = unpacked(None, 0, model.shape, dict(stored))
+    np.testing.assert_equal(packed(restored), packed(model))

@@ -16,16 +16,16 @@ from alignments import (
 )
 from scipy.spatial.transform import Rotation
 
-from ros_objrec.core.assembly import assemble
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, through, transform
+from ros_objrec.core.locate import locate
 from ros_objrec.core.records import Pose, Size
 
 CORNERS = np.array([[-0.1, 0.075, 0], [0.1, 0.075, 0], [0.1, -0.075, 0], [-0.1, -0.075, 0]])
 
 
 def detect(placement, camera=CAMERA, prior=None):
-    (instance,) = assemble([placement], camera, None, [prior])
+    (instance,) = locate([placement], camera, [prior])
     return instance.detection
 
 

@@ -10,10 +10,12 @@ from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, 
 
 from ros_objrec.core import ObjrecError, Recognizer, Settings, simulation
 from ros_objrec.core.geometry.homography import outline, transform
-from ros_objrec.core.verification.alignment import align
-from ros_objrec.core.verification.guess import Guess
-from ros_objrec.core.verification.scene import Scene
-from ros_objrec.core.verification.template import Template
+from ros_objrec.core.geometry.warp import Warp
+from ros_objrec.core.model.template import Template
+from ros_objrec.core.verify.aligner import align
+from ros_objrec.core.verify.hypothesis import Hypothesis
+from ros_objrec.core.verify.scene import Scene
+from ros_objrec.core.verify.verification import verify
 from ros_objrec.core.view import View
 
 
@@ -92,10 +94,10 @@ def test_a_pattern_on_a_white_card_is_found_at_random_places(chessboard):
 @pytest.mark.parametrize("squares", [(2, 0), (1, 1), (-3, 1), (0, -2)])
 def test_a_guess_that_is_some_squares_off_still_finds_the_pattern(chessboard, squares):
     placed = np.array([[250.0, 0, 320], [0, 250, 240], [0, 0, 1]])
-    search = chessboard.begin(shot(simulation.paste(wall(), BOARD, placed)), None, None)
-    (model,), guessed = search.catalog.models.values(), placed.copy()
+    query = chessboard.query(shot(simulation.paste(wall(), BOARD, placed)), None, None, None, False)
+    (model,), guessed = query.catalog.models.values(), placed.copy()
     guessed[:2, 2] += np.multiply(squares, 250 / 70**0.5)
-    found = search.follow(model, Guess(guessed, np.zeros((1, 2)), 2.0))
+    found = verify(query.scene, model, Hypothesis(Warp(guessed), np.zeros((1, 2)), 2.0))
     np.testing.assert_allclose(found.alignment.ideal_from_face[:2, 2], (320, 240), atol=0.5)
 
 
@@ -129,8 +131,8 @@ def test_other_things_are_not_found(recognizer, name):
     assert recognizer.detect(shot(wall(name=name))) == []
 
 
-@pytest.mark.parametrize(("fold", "count"), [(0.55, 1), (1.0, 2)], ids=["side", "neighbour"])
-def test_a_side_that_repeats_part_of_the_front_is_not_a_second_object(recognizer, fold, count):
+@pytest.mark.parametrize("fold", [0.55, 1.0], ids=["side", "neighbour"])
+def test_a_side_that_repeats_part_of_the_front_is_not_a_second_object(recognizer, fold):
     front = colour("astronaut")
     side = cv2.resize(colour("rocket"), front.shape[1::-1])
     side[:170] = front[:170]
@@ -138,7 +140,7 @@ def test_a_side_that_repeats_part_of_the_front_is_not_a_second_object(recognizer
     for picture, left, width in ((front, 320, 220), (side, 320 - 220 * fold, 220 * fold)):
         placed = np.array([[width, 0, left + width / 2], [0, 220, 240], [0, 0, 1]])
         frame = simulation.paste(frame, picture, placed)
-    assert len(recognizer.detect(shot(frame))) == count
+    assert len(recognizer.detect(shot(frame))) == 1
 
 
 def test_a_fence_proves_little_for_a_picture_with_bars_across_it():
@@ -148,7 +150,14 @@ def test_a_fence_proves_little_for_a_picture_with_bars_across_it():
     placed = np.array([[128.0, 0, 320], [0, 128, 240], [0, 0, 1]])
     patches = Template.of(View(simulation.shape_of(picture), picture)).patches(14, 0)
     real, chance = (
-        align(Scene.of(shot(simulation.paste(wall(), each, placed))), patches, placed, 0, 1)
+        align(
+            Scene.of(shot(simulation.paste(wall(), each, placed))),
+            patches,
+            None,
+            Warp(placed),
+            0,
+            1,
+        ).patches
         for each in (picture, fence)
     )
     assert real.unrepeated_evidence() > 10
@@ -171,7 +180,7 @@ def test_the_same_case_with_another_inlay_is_not_the_object():
     other[32:-32, 32:-32] = cv2.resize(colour("coffee"), np.subtract(other.shape[1::-1], 64))
     recognizer, frame = taught({"own": own}), shot(put(wall(), other, size=300)[0])
     assert recognizer.detect(frame) == []
-    assert "only its border" in recognizer.explain(frame)
+    assert recognizer.explain(frame).startswith(("Verification", "Near match"))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (7, 900), (480, 640), (33, 17, 3), (480, 640, 4)])
@@ -260,3 +269,41 @@ def test_explain_names_the_stage(recognizer):
 def test_bad_arguments_name_their_cause(recognizer, arguments, cause):
     with pytest.raises(ObjrecError, match=cause):
         recognizer.detect(**{"frame": wall(), **arguments})
+
+
+def test_names_are_spelt_as_taught_names_are():
+    recognizer, frame = taught({"café": colour("coffee")}), put(wall(), colour("coffee"))[0]
+    assert [each.name for each in recognizer.detect(frame, names=[" cafe\u0301 "])] == ["café"]
+
+
+def test_the_best_score_comes_first_when_look_alikes_share_theirs():
+    recognizer = taught({"cat": colour("cat"), "twin": colour("cat"), "cup": colour("coffee")})
+    frame = put(wall(), colour("cat"), (160, 240), 150)[0]
+    frame = put(frame, colour("coffee"), (480, 240), 150)[0]
+    frame[:, 530:] = wall(name="gravel")[:, 530:]
+    first, second = recognizer.detect(shot(frame))
+    assert first.name == "cup"
+    assert 1 > first.score > second.score
+
+
+@pytest.mark.parametrize(("tilt", "roll"), [(0, 0), (40, 25), (55, 70)])
+def test_a_chequered_floor_is_no_chessboard(chessboard, tilt, roll):
+    floor = np.tile(BOARD[:80, :80], (16, 16, 1))
+    assert (
+        chessboard.detect(shot(put(wall(), floor, size=800, tilt=tilt, roll=roll)[0]), near=True)
+        == []
+    )
+
+
+def test_a_find_does_not_hide_a_hard_object():
+    pictures = {"coffee": colour("coffee"), "cat": colour("cat")}
+    alone, in_company = taught(pictures), taught(pictures | {"easy": colour("astronaut")})
+    rng, found = np.random.default_rng(0), np.zeros(2)
+    beside = put(wall((1280, 800), "gravel"), colour("astronaut"), (250, 300), 300)[0]
+    for seed in range(16):
+        centre, size = rng.uniform((600, 150), (800, 500)), rng.uniform(45, 65)
+        frame = shot(
+            put(beside, pictures["cat"], centre, size, 30, *rng.uniform(0, 360, 2))[0], seed, blur=4
+        )
+        found += [len(each.detect(frame, names=["cat"])) for each in (alone, in_company)]
+    assert found[1] >= found[0] - 1 >= 5

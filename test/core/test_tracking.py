@@ -8,9 +8,9 @@ import pytest
 from plain_scenes import disk, flange
 from staging import CAMERA, MATRIX, colour, labelled, miss, put, shot, taught, wall
 
-from ros_objrec.core import Camera, ObjrecError, Tracker
-from ros_objrec.core.jets import features, index
-from ros_objrec.core.search import Search, finding
+from ros_objrec.core import Camera, ObjrecError, Tracker, pipeline
+from ros_objrec.core.propose.jets import features
+from ros_objrec.core.search import Outcome
 
 CAT, COFFEE = colour("cat"), colour("coffee")
 
@@ -70,7 +70,7 @@ def test_a_sparse_cover_is_followed_until_it_is_nearly_edge_on(axis):
 def test_a_new_track_keeps_up_with_a_fast_object_without_a_search(recognizer, monkeypatch, jump):
     stream = Stream(recognizer)
     assert stream.ids((CAT, (320, 240), 110, 55)) == [("cat", 1)]
-    monkeypatch.setattr(Search, "everywhere", lambda search, *_: search.found)
+    monkeypatch.setattr(pipeline, "search", lambda *_: Outcome([], []))
     for step in (1, 2, 3):
         (found,) = stream.show((CAT, (320 + step * jump[0], 240 + step * jump[1]), 110, 55))
         assert found.track_id == 1
@@ -209,33 +209,20 @@ def test_plain_objects_are_tracked_with_a_steady_orientation(picture, symmetric)
         assert np.trace(before.T @ after) > 1 + 2 * np.cos(np.radians(6))
 
 
-@pytest.fixture
-def only_the_second_look_finds(monkeypatch):
-    """A small library in the state of a large one that a hard view has defeated."""
-    usual = index.TIERS[0].usual
-    tier = index.TIERS[0]._replace(usual=usual._replace(chance=2.0), deep=usual)
-    monkeypatch.setattr(index, "TIERS", (tier, *index.TIERS[1:]))
+def test_an_unwanted_object_is_tracked_and_costs_no_further_search(recognizer, monkeypatch):
+    frame = shot(put(put(wall(), CAT, (160, 240), 150)[0], COFFEE, (480, 240), 150)[0])
+    tracker, searches, search = Tracker(recognizer), [], pipeline.search
+    monkeypatch.setattr(pipeline, "search", lambda *given: searches.append(1) or search(*given))
+    for number in range(12):
+        assert [each.name for each in tracker.update(frame, number / 30, names=["cat"])] == ["cat"]
+    assert len(searches) <= 3
 
 
-def test_a_large_frame_without_a_find_gets_a_second_look(recognizer, monkeypatch):
-    monkeypatch.setattr(features, "OCTAVE_BUDGETS", ((1, 0),) * 3)
-    monkeypatch.setattr(finding, "LARGE_EFFORT", 1500)
-    small, large = (shot(put(wall(size), CAT, size=70)[0]) for size in ((640, 480), (1920, 1080)))
-    assert recognizer.detect(small) == []
-    assert [found.name for found in recognizer.detect(large)] == ["cat"]
-
-
-@pytest.mark.usefixtures("only_the_second_look_finds")
-def test_a_frame_without_a_find_gets_a_second_look(recognizer):
-    frame = shot(put(wall(), CAT)[0])
-    assert [found.name for found in recognizer.detect(frame)] == ["cat"]
-    assert recognizer.begin(frame, None, None).everywhere(thorough=False) == []
-
-
-@pytest.mark.usefixtures("only_the_second_look_finds")
-@pytest.mark.parametrize("wait", range(1, 7))
-def test_the_second_look_reaches_a_still_newcomer_within_five_frames(recognizer, wait):
-    stream = Stream(recognizer)
-    for _ in range(wait):
-        assert stream.show() == []
-    assert [stream.ids((CAT,)) for _ in range(5)][-1] == [("cat", 1)]
+def test_tracks_expire_when_the_stamps_stand_still(recognizer):
+    tracker, cat, empty = Tracker(recognizer), shot(put(wall(), CAT)[0]), shot(wall())
+    ids = []
+    for gap in (0, 10, 40):
+        for _ in range(gap):
+            tracker.update(empty, 0.0)
+        ids += [each.track_id for each in tracker.update(cat, 0.0)]
+    assert ids == [1, 1, 2]

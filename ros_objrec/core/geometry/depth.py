@@ -95,6 +95,15 @@ def fit_plane(
     )
 
 
+def in_front(depth: np.ndarray, camera: Camera, plane: Plane, ideal: np.ndarray) -> np.ndarray:
+    """At which ideal pixels (N, 2) depth shows something that stands clear of the plane."""
+    last = np.array(depth.shape[::-1]) - 1
+    x, y = np.rint(np.nan_to_num(camera.distort(ideal))).clip(0, last).astype(int).T
+    rays = ideal @ camera.inverse[:, :2].T + camera.inverse[:, 2]
+    share = depth[y, x] * (rays @ plane.normal) / (plane.point @ plane.normal)
+    return (depth[y, x] > _RANGE[0]) & (share < 1 - _MOST_SCATTER)
+
+
 def _near(support: np.ndarray | None, half_extent: np.ndarray) -> np.ndarray:
     """For each sample, whether a point of the support lies in its cell or the next."""
     if support is None or not len(support):

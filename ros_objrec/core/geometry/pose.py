@@ -49,7 +49,7 @@ class Estimate:
 
     pose: Pose | None
     scale: float | None = None  # the size by depth over the size assumed
-    conflict: bool = False  # the two cannot both be right
+    scale_error: float = 0.0  # its standard deviation, as a share of it
 
 
 def estimate_pose(
@@ -69,7 +69,7 @@ def estimate_pose(
     if not solutions:
         return Estimate(None)
 
-    scale, conflict = None, False
+    scale, scale_error, conflict = None, 0.0, False
     if plane is not None:
         tilted, fused = _with_tilt(evidence, plane, solutions)
         overruled = not fused
@@ -80,8 +80,8 @@ def estimate_pose(
         if fused:
             centre = object_from_face(size, placements[0].shape)[:, 2]
             scale, slope = _scale(fused[0], evidence.inward, centre, plane)
-            own_error = math.sqrt(slope @ fused[0].covariance @ slope)
-            conflict = contradicts(scale, math.hypot(plane.range_error, size_error, own_error))
+            scale_error = math.sqrt(slope @ fused[0].covariance @ slope + plane.range_error**2)
+            conflict = contradicts(scale, math.hypot(scale_error, size_error))
         if fused and not conflict:
             torn = overruled and _angle(fused[0].rotation, solutions[0].rotation) > _TORN
             solutions = [_with_range(s, evidence.inward, centre, plane, size_error) for s in fused]
@@ -100,7 +100,7 @@ def estimate_pose(
         or _PLAUSIBLE**2 * widest > _TOLERATED**2
         or (widest > _FIRM**2 and _could_lean(evidence, solution))
     )
-    return Estimate(_in_optical_frame(solution, covariance, ambiguous, camera), scale, conflict)
+    return Estimate(_in_optical_frame(solution, covariance, ambiguous, camera), scale, scale_error)
 
 
 def contradicts(scale: float, error: float) -> bool:

@@ -1,7 +1,9 @@
-"""From a frame and the catalog to verified sightings, one for each place."""
+"""Which hypotheses of a frame are verified, and in what order.
 
-from .finding import Search
-from .places import settle
-from .sighting import Sighting
+A find takes away the matches that it explains, and nothing else: the rest of the frame keeps its
+corners, and its budget of failures.
+"""
 
-__all__ = ["Search", "Sighting", "settle"]
+from .frame import Outcome, Scope, search
+
+__all__ = ["Outcome", "Scope", "search"]

@@ -1,0 +1,1 @@
+"""From a straightened picture to a tested model."""

@@ -1,0 +1,1 @@
+"""The sources of hypotheses: jets, lines and copies. None of them decides anything."""

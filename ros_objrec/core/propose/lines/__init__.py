@@ -1,0 +1,1 @@
+"""Objects without texture, proposed by their lines, cross ratios and flat regions."""

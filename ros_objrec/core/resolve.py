@@ -1,0 +1,207 @@
+"""One name for each place, from pixels, depth and history. Nothing else decides a name."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from .geometry.depth import in_front
+from .geometry.sizing import has_another_size, size_ratio, with_depth
+from .geometry.warp import Warp
+from .placement import Placement
+from .records import Pose
+from .verify.coarse_to_fine import PARTLY
+from .verify.finding import OUTCLASSED, Finding
+from .verify.look_alikes import preference
+from .verify.scene import Scene
+from .verify.verdict import CERTAIN, DOUBT, Verdict
+
+SHARED = 0.4  # of one finding's support, lying on the other's surface
+DECISIVE = 0.2  # a smaller preference leaves the loser as an alternative
+AS_FULL = 0.8  # of a contradicted finding's score, for another to take its place
+GATE = 1.0  # object sizes between a track's prediction and a place that continues it
+HYSTERESIS = 1.5  # log odds by which a track holds on to its last verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Resolution:
+    """What one place is."""
+
+    finding: Finding
+    placement: Placement
+    contenders: tuple[Finding, ...]  # others here that the verdict alone does not rule out
+    history: History | None  # the track that it continues
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What a track knows of a place."""
+
+    finding: Finding
+    placement: Placement
+    contenders: tuple[Finding, ...]
+    pose: Pose | None
+    predicted: Warp
+
+
+def resolve(
+    scene: Scene,
+    findings: Sequence[Finding],
+    histories: Sequence[History] = (),
+    wanted: Collection[str] | None = None,
+) -> list[Resolution]:
+    """Of look-alikes that nothing tells apart, a `wanted` one lends its name."""
+    places = _places(findings)
+    resolutions = []
+    for place, history in zip(places, _continued(places, histories)):
+        neighbours = [other[0] for other in places if other is not place]
+        place = [_in_context(scene, each, neighbours, history) for each in place]
+        resolutions.append(_named(scene, place, history, wanted))
+    return resolutions
+
+
+def _places(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """Findings that rest on the same pixels, the best first."""
+    places: list[list[Finding]] = []
+    for finding in sorted(findings, key=lambda each: -each.score):
+        place = next((place for place in places if _same_place(place[0], finding)), None)
+        if place is None:
+            places.append([finding])
+        else:
+            place.append(finding)
+    return places
+
+
+def _overlap(first: Finding, second: Finding) -> bool:
+    (x, y, width, height), (u, v, across, down) = first.bounds, second.bounds
+    return x < u + across and u < x + width and y < v + down and v < y + height
+
+
+def _same_place(better: Finding, other: Finding) -> bool:
+    # What shows of a half-hidden object lies outside the one that hides it. Inside, it is a logo.
+    taken = better.encloses if other.score < PARTLY else better.explains
+    if not _overlap(better, other) or taken(other.supporting).mean() <= SHARED:
+        return False
+    # A blank margin may reach over a neighbour that is sound in itself.
+    if other.contradicted or not better.contradicted:
+        return True
+    hull = cv2.convexHull(better.supporting.astype(np.float32))
+    return cv2.pointPolygonTest(hull, other.supporting.mean(axis=0).tolist(), False) >= 0
+
+
+def _continued(places: list[list[Finding]], histories: Sequence[History]) -> list[History | None]:
+    """The track that each place continues: the nearest pairs first."""
+    pairs, continued = [], list[History | None]([None] * len(places))
+    for number, place in enumerate(places if histories else ()):
+        faces = {(each.name, each.model.shape.face) for each in place}
+        size = place[0].warp.stretch(place[0].alignment.anchors).size
+        for history in histories:
+            if (history.finding.name, history.finding.model.shape.face) in faces:
+                distance = history.predicted.apart(place[0].warp)
+                pairs += [(distance, number, history)] * (distance < GATE * size)
+    for _, number, history in sorted(pairs, key=lambda pair: pair[0]):
+        if continued[number] is None and history not in continued:
+            continued[number] = history
+    return continued
+
+
+def _in_context(
+    scene: Scene, finding: Finding, neighbours: Sequence[Finding], history: History | None
+) -> Finding:
+    """The finding, with a verdict that knows what lies in front and what was seen before."""
+    own_history = history if history and history.finding.model is finding.model else None
+    if own_history and len(finding.model.symmetries):
+        finding = _turned_like(finding, own_history.predicted)
+    verdict = finding.verdict
+    if finding.contradicted:
+        verdict = verdict.with_odds(_hidden(scene, finding, neighbours), -CERTAIN)
+    if own_history and own_history.placement.differences:
+        verdict = _remembering(verdict, own_history.finding.verdict)
+    elif own_history and DOUBT < verdict.doubt < DOUBT + HYSTERESIS:
+        verdict = replace(verdict, contradicting=verdict.contradicting - HYSTERESIS)
+    return finding if verdict is finding.verdict else replace(finding, verdict=verdict)
+
+
+def _turned_like(finding: Finding, predicted: Warp) -> Finding:
+    """Of a symmetric object's equal placements, the one nearest to the prediction."""
+    corners, turns = finding.model.shape.corners, finding.model.symmetries
+    warps = [finding.warp, *map(finding.warp.after, turns)]
+    nearest = np.argmin([np.abs(w.ideal(corners) - predicted.ideal(corners)).sum() for w in warps])
+    return finding.turned(turns[nearest - 1]) if nearest else finding
+
+
+def _hidden(scene: Scene, finding: Finding, neighbours: Sequence[Finding]) -> np.ndarray:
+    """The cells that show another found object, or something that depth puts in front."""
+    places = finding.verdict.places
+    ideal = finding.warp.ideal(places).reshape(-1, 2)
+    hidden = np.zeros(len(ideal), bool)
+    for other in neighbours:
+        if _overlap(finding, other):
+            hidden |= other.agrees_at(ideal)
+    if scene.depth is not None and scene.camera and (plane := _placed(scene, finding).plane):
+        hidden |= in_front(scene.depth, scene.camera, plane, ideal)
+    return cv2.dilate(
+        hidden.reshape(places.shape[:2]).view(np.uint8), np.ones((3, 3), np.uint8)
+    ).view(bool)
+
+
+def _remembering(verdict: Verdict, last: Verdict) -> Verdict:
+    """A contradiction stands until the frame shows the taught print there. A hand ends none."""
+    worst = last.places[last.contradicting > last.contradicting.max() - HYSTERESIS]
+    cells = verdict.cells_of(worst)
+    refuted = (verdict.agreeing[cells] > HYSTERESIS).all() and verdict.doubt < DOUBT - HYSTERESIS
+    return verdict if refuted or verdict.doubt > DOUBT else verdict.with_odds(cells, HYSTERESIS)
+
+
+def _placed(scene: Scene, finding: Finding) -> Placement:
+    model = finding.model
+    placement = Placement(model.info, model.shape, finding.alignment, len(model.symmetries) > 0)
+    return with_depth(placement, scene.camera, scene.depth)
+
+
+def _named(
+    scene: Scene, place: list[Finding], history: History | None, wanted: Collection[str] | None
+) -> Resolution:
+    # A placement that leaves much covered cannot overrule a fuller one that is contradicted.
+    least = place[0].score * (AS_FULL if place[0].contradicted else OUTCLASSED)
+    sound = [each for each in place if not each.contradicted and each.score > least]
+    closest = max(place, key=lambda each: each.score - each.verdict.doubt / 100)
+    tied = _undecided(sound) if sound else [closest]
+    placed = {each: _placed(scene, each) for each in tied}
+    if history is not None:
+        before = history.placement.measured
+        placed = {f: p if p.measured else replace(p, measured=before) for f, p in placed.items()}
+    fitting = [each for each in tied if not has_another_size(placed[each])]
+
+    def rank(finding: Finding) -> tuple[bool, bool, float]:
+        unwanted = wanted is not None and finding.name not in wanted
+        new = history is None or finding.name != history.finding.name
+        return unwanted, new, round(abs(math.log(size_ratio(placed[finding]) or 9)), 3)
+
+    best, *rivals = sorted(fitting or tied, key=rank)
+    placement = placed[best]
+    if rivals and fitting:
+        placement = replace(placement, rivals=tuple(placed[each] for each in rivals))
+    if best.contradicted:
+        placement = replace(placement, differences=best.verdict.differences())
+    contenders = {each.model: each for each in sound[::-1] if each.model is not best.model}
+    return Resolution(best, placement, tuple(contenders.values()), history)
+
+
+def _undecided(findings: list[Finding]) -> list[Finding]:
+    """The finding that the pixels prefer, then those of other names that they do not rule out."""
+    best, undecided = findings[0], list[Finding]()
+    for challenger in findings[1:]:
+        if challenger.name in (each.name for each in (best, *undecided)):
+            continue
+        margin = preference(best, challenger) or 0.0
+        if margin < 0:
+            best, challenger = challenger, best
+            undecided = [each for each in undecided if (preference(best, each) or 0) < DECISIVE]
+        if abs(margin) < DECISIVE:
+            undecided.append(challenger)
+    return [best, *undecided]

@@ -1,0 +1,92 @@
+"""Where a frame shows something new: what neither an earlier frame nor a found object explains."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ..propose.copies import rendering
+from ..propose.jets.features import Region
+from ..verify.finding import Finding
+from ..verify.scene import Scene
+
+WINDOW = (5, 5)  # pixels of the reduced frame that are compared together
+NOISE = 1.0  # squared grey levels of detail that noise may account for
+ALIKE = 0.6  # the correlation below which a window has changed
+MIN_CHANGED = 20  # windows; the smallest object that can be found changes some fifty
+# Every pan brings a strip of the unknown, which matters once it is wide enough for an object.
+RIM = 24  # pixels of the frame
+MAX_ZOOM = 1.1  # what has come nearer than this may have become recognisable
+_REACH = np.ones((7, 7), np.uint8)  # a corner's descriptor sees a change from this far
+_PROBES = np.dstack(np.meshgrid(np.linspace(0.1, 0.9, 4), np.linspace(0.12, 0.88, 4)))
+
+
+class Backdrop:
+    """A reduced copy of a frame that has been searched in full."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._octave = 2 if scene.pyramid.columns * scene.pyramid.rows < 1 << 20 else 3
+        self._image = scene.pyramid[self._octave]
+        self._detail = _detail(self._image)
+
+    def changed(self, scene: Scene, found: Sequence[Finding]) -> Region | None:
+        """The part of this later frame that needs a search, or None."""
+        image = scene.pyramid[self._octave]
+        motion, size = _motion(self._detail, _detail(image)), image.shape[::-1]
+        expected = cv2.warpAffine(self._image, motion, size, borderMode=cv2.BORDER_REPLICATE)
+        expected = expected.astype(np.float32)
+        for finding in found:
+            self._draw(finding, scene, expected)
+        changed = _differing(image.astype(np.float32), expected)
+        rim = RIM >> self._octave
+        if np.count_nonzero(changed[rim:-rim, rim:-rim]) < MIN_CHANGED:
+            return None
+        return Region(cv2.dilate(changed, _REACH).view(bool), self._octave)
+
+    def _draw(self, finding: Finding, scene: Scene, canvas: np.ndarray) -> None:
+        """Put the object's picture where it is, as bright as it is."""
+        size = finding.warp.stretch(finding.alignment.anchors).size
+        if drawn := rendering(scene, finding.model.template, finding.warp, size, self._octave):
+            seen = drawn.part(scene.pyramid[self._octave])
+            gain = cv2.mean(seen, drawn.inside)[0] / (cv2.mean(drawn.picture, drawn.inside)[0] + 1)
+            np.copyto(drawn.part(canvas), gain * drawn.picture, where=drawn.inside.view(bool))
+
+
+def _differing(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """1 where the detail is unlike that expected, or much stronger, as when a blur has ended."""
+    seen, expected = (each - cv2.blur(each, WINDOW) for each in (seen, expected))
+    shared, own, other = (
+        cv2.blur(a * b, WINDOW) + NOISE
+        for a, b in ((seen, expected), (seen, seen), (expected, expected))
+    )
+    return (shared < ALIKE * np.sqrt(own * np.maximum(own, other))).view(np.uint8)
+
+
+def _detail(image: np.ndarray) -> np.ndarray:
+    """The image without its shading, which optical flow would mistake for motion."""
+    return cv2.addWeighted(image, 2, cv2.blur(image, (15, 15)), -2, 128)
+
+
+def _motion(before: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """The 2x3 map that most of the picture has followed. A wrong one only costs time."""
+    starts = (_PROBES * before.shape[::-1]).reshape(-1, 2).astype(np.float32)
+    ends, status, _ = cv2.calcOpticalFlowPyrLK(
+        before,
+        now,
+        starts,
+        starts.copy(),
+        winSize=(11, 11),
+        maxLevel=2,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.05),
+    )
+    held = status.ravel() > 0
+    if np.count_nonzero(held) < 4:
+        return np.eye(2, 3)
+    mapping, _ = cv2.estimateAffinePartial2D(
+        starts[held], ends[held], ransacReprojThreshold=0.4, maxIters=50, refineIters=1
+    )
+    if mapping is None or np.hypot(*mapping[0, :2]) > MAX_ZOOM:
+        return np.eye(2, 3)
+    return mapping

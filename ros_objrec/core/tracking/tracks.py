@@ -1,0 +1,110 @@
+"""A track is a hypothesis with a strong prior, and takes the same way as any other."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+import numpy as np
+
+from ..catalog import Catalog
+from ..geometry.warp import Warp
+from ..propose import copies
+from ..pyramid import Window
+from ..resolve import History
+from ..verify.finding import Finding
+from ..verify.hypothesis import Hypothesis
+from ..verify.scene import Scene
+from ..verify.verification import verify
+from .motion import Motion
+
+RETRIES = 3  # frames for which a lost instance is still looked for where it should be
+SCORE_DROP = 0.75  # a score that falls to this share in one frame may mean another object
+PREDICTABLE = 4  # pixels by which a prediction may be off, for the rest of the frame to be skipped
+MAX_SLACK = 12.0  # pixels
+JUMP = 0.1  # of the frame's longer side: how far an object of unknown speed may have gone
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One face of an instance; the faces of a box share an id."""
+
+    track_id: int
+    history: History
+    motion: Motion
+    surprise: float = math.inf  # pixels by which its last prediction was off
+    age: int = 0  # frames since it was seen
+
+
+def predicted(tracks: Sequence[Track], time: float) -> list[Track]:
+    """The tracks a frame later."""
+    drifts = [drift for track in tracks if (drift := track.motion.drift) is not None] or [0j]
+    drift = complex(median(each.real for each in drifts), median(each.imag for each in drifts))
+    later = []
+    for track in tracks:
+        expected = track.motion.predict(time, drift)
+        warp = Warp(expected / expected[2, 2], track.history.predicted.lens)
+        history = replace(track.history, predicted=warp)
+        later.append(Track(track.track_id, history, track.motion, track.surprise, track.age + 1))
+    return later
+
+
+def follow(scene: Scene, catalog: Catalog, tracks: Sequence[Track]) -> tuple[list[Finding], int]:
+    """What the recent tracks find; and the least age of one that is in doubt, or else 0."""
+    recent = [track for track in tracks if track.age <= RETRIES]
+    scene, findings, troubled = scene.within(_window(scene, recent)), [], []
+    for track in recent:
+        found, last = _follow(scene, catalog, track), track.history.finding
+        findings += found
+        if not any(
+            each.model.owner == last.model.owner
+            and each.score > SCORE_DROP * last.score
+            and (last.contradicted or not each.contradicted)
+            for each in found
+        ):
+            troubled.append(track.age)
+    return findings, min(troubled, default=0)
+
+
+def _follow(scene: Scene, catalog: Catalog, track: Track) -> list[Finding]:
+    """Verify a track where it is expected, and its look-alikes too."""
+    last, expected = track.history.finding, track.history.predicted
+    slack, results = min(0.3 + track.surprise, MAX_SLACK), []
+    for each in (last, *track.history.contenders):
+        if model := catalog.models.get(each.model.owner):
+            warp = expected
+            if each is not last:
+                warp = warp.after(
+                    np.linalg.solve(last.warp.ideal_from_face, each.warp.ideal_from_face)
+                )
+            hypothesis = Hypothesis(warp, each.alignment.support, slack, strong=True)
+            results.append(verify(scene, model, hypothesis, each))
+    found = [each for each in results if isinstance(each, Finding)]
+    model = catalog.models.get(last.model.owner)
+    if found or model is None or track.motion.drift is not None:
+        return found
+    # Its speed is unknown. What turns up nearby is the best of many, so it needs the full proof.
+    nearby = copies.propose(scene, model, expected, last.alignment.support, JUMP)[:1]
+    results = [verify(scene, model, hypothesis) for hypothesis in nearby]
+    return [each for each in results if isinstance(each, Finding)]
+
+
+def _window(scene: Scene, tracks: Sequence[Track]) -> Window | None:
+    """The part of the frame that following these tracks reads, if all are predictable and in it."""
+    points = []
+    for track in tracks:
+        warp, corners = track.history.predicted, track.history.finding.model.shape.corners
+        if track.surprise > PREDICTABLE or not scene.shows_all(warp, corners):
+            return None
+        points += warp.project(1.2 * corners).tolist()  # the verdict reads beyond the rim
+    if not points:
+        return None
+    (xs, ys), margin = zip(*points), 3 * PREDICTABLE
+    return (
+        int(min(xs)) - margin,
+        int(min(ys)) - margin,
+        int(max(xs)) + margin,
+        int(max(ys)) + margin,
+    )

@@ -1,0 +1,1 @@
+"""From a hypothesis to a finding: one aligner, and one verdict."""

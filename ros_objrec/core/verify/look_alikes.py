@@ -1,0 +1,49 @@
+"""Two taught pictures in one place compete on the pixels where they differ."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from ..light import squared_distance
+from ..pyramid import resample
+from .finding import Finding
+from .network import CELL
+
+MIN_DIFFERENCE = 7.0  # grey levels in normal light
+NOISE_FACTOR = 2.5  # a difference must be this many times the frame's typical residual
+MIN_DIFFERING = 4  # pixels; with fewer, the pictures are the same
+
+
+def preference(first: Finding, second: Finding) -> float | None:
+    """From 1, if the frame sides with `first` wherever the two differ, to -1 for `second`.
+
+    Near 0 if the differences are hidden, and None if there are none that this frame could show.
+    """
+    own, other = (_residuals(each) for each in (first, second))
+    cells = (np.indices(own.shape[1::-1], np.float32).T + 0.5) * np.float32(2 / CELL) - 0.5
+    mapping = np.linalg.solve(
+        second.warp.ideal_from_face @ second.verdict.face_from_cells,
+        first.warp.ideal_from_face @ first.verdict.face_from_cells,
+    )
+    other = resample(other, (cv2.perspectiveTransform(cells, mapping) + 0.5) * (CELL / 2) - 0.5)
+    valid = np.minimum(own[..., 3], other[..., 3]) > 0.99
+    own, other = own[valid, :3], other[valid, :3]
+    if not len(own):
+        return 0.0
+    errors = [np.sqrt(squared_distance(each, 0.0)) for each in (own, other)]
+    apart, noise = np.sqrt(squared_distance(own, other)), float(np.median(np.minimum(*errors)))
+    differing = apart > max(MIN_DIFFERENCE, NOISE_FACTOR * noise) + 0.3 * np.minimum(*errors)
+    if np.count_nonzero(differing) < MIN_DIFFERING:
+        return None
+    # Something in front of the object may be nearer to one picture without being like it.
+    near = np.minimum(apart / 2, NOISE_FACTOR * noise + 0.15 * apart)
+    for_first, for_second = ((error < near)[differing].mean() for error in errors)
+    return float(for_first - for_second)
+
+
+def _residuals(finding: Finding) -> np.ndarray:
+    """What the picture leaves unexplained of the frame's colours; then 1 where that counts."""
+    comparison = finding.verdict.comparison
+    valid = comparison.reference.core * comparison.shown
+    return np.dstack([comparison.seen.colours - comparison.relit, valid])
