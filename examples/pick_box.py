@@ -17,7 +17,7 @@ TOLERANCE = 0.005  # metres of position error that the cup forgives
 
 def safe_to_pick(box: Detection) -> bool:
     variances = box.pose.covariance.reshape(6, 6).diagonal()[:3]
-    doubtful = box.ambiguous or box.alternatives or box.size_conflict
+    doubtful = box.ambiguous or box.alternatives
     return box.has_pose and not doubtful and 2 * math.sqrt(variances.max()) < TOLERANCE
 
 

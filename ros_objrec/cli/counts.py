@@ -31,6 +31,7 @@ class Item:
     first_stamp: float
     last_stamp: float = 0.0
     frames: int = 0
+    near_frames: int = 0  # those in which it was only a near match
     scores: dict[str, float] = field(default_factory=dict)  # summed, for each name that it had
     merit: float = -1.0  # of the sighting that the next three describe
     best_frame: int = 0
@@ -40,6 +41,10 @@ class Item:
     @property
     def name(self) -> str:
         return max(self.scores, key=self.scores.__getitem__)
+
+    @property
+    def near(self) -> bool:
+        return 2 * self.near_frames >= self.frames
 
 
 class Tally:
@@ -51,53 +56,62 @@ class Tally:
         self._tracks: dict[int, Item] = {}
 
     def add(self, frame: Frame, detections: Sequence[Detection]) -> list[Detection]:
-        """Take in a frame's results, and return those that are new."""
+        """Take in a frame's results, and return those that are new, as names or as near matches."""
         new = []
         for found in detections:
             if (item := self._tracks.get(found.track_id)) is None:
                 item = Item(found.track_id, frame.source, frame.stamp)
                 self.items.append(item)
-                new.append(found)
                 if found.track_id:
                     self._tracks[found.track_id] = item
+            if item.near_frames == (0 if found.near else item.frames):
+                new.append(found)
+            item.near_frames += found.near
             item.frames, item.last_stamp = item.frames + 1, frame.stamp
             item.scores[found.name] = item.scores.get(found.name, 0.0) + found.score
             if self._keep_crops and frame.image is not None:
                 _consider_crop(item, frame.image, frame.index, found)
         return new
 
-    def counts(self) -> Counter[str]:
-        return Counter(item.name for item in self.items)
+    def counts(self, near: bool = False) -> Counter[str]:
+        return Counter(item.name for item in self.items if item.near == near)
 
     def glimpsed(self) -> list[int]:
         """The ids of tracks so short that they may be the start of another."""
         return [number for number, item in self._tracks.items() if item.frames < _FEW_FRAMES]
 
     def write(self, folder: Path, names: Sequence[str]) -> None:
-        """counts.csv has every name that was looked for; items.csv has each item and its crop."""
+        """counts.csv has every name that was looked for; two tables list the items and crops."""
         (folder / "crops").mkdir(parents=True, exist_ok=True)
-        for stale in (folder / "crops").glob("*-item[0-9]*.jpg"):
-            stale.unlink()
-        counts = self.counts()
-        with csv_table(folder / "counts.csv", ("name", "count")) as write_row:
+        counts, near = self.counts(), self.counts(near=True)
+        with csv_table(folder / "counts.csv", ("name", "count", "near")) as write_row:
             for name in names:
-                write_row([name, counts[name]])
-        seen = ("frames", "first_stamp", "last_stamp")
-        header = ("name", "track_id", "score", "alternatives", *seen, "source", "frame", "crop")
-        with csv_table(folder / "items.csv", header) as write_row:
-            for number, item in enumerate(self.items, 1):
-                assert item.best is not None
-                crop = f"crops/{file_stem(item.name)}-item{number}.jpg"
-                (folder / crop).write_bytes(item.crop)
-                doubts = {*item.scores, *(name for name, _ in item.best.alternatives)} - {item.name}
-                write_row(
-                    [
-                        *(item.name, item.track_id, round(float(item.best.score), 4)),
-                        " | ".join(sorted(doubts)),
-                        *(item.frames, round(item.first_stamp, 6), round(item.last_stamp, 6)),
-                        *(str(item.source), item.best_frame, crop),
-                    ]
-                )
+                write_row([name, counts[name], near[name]])
+        _write_items(folder / "items.csv", "item", [each for each in self.items if not each.near])
+        _write_items(
+            folder / "near_matches.csv", "near", [each for each in self.items if each.near]
+        )
+
+
+def _write_items(path: Path, kind: str, items: Sequence[Item]) -> None:
+    for stale in (path.parent / "crops").glob(f"*-{kind}[0-9]*.jpg"):
+        stale.unlink()
+    seen = ("frames", "first_stamp", "last_stamp")
+    header = ("name", "track_id", "score", "alternatives", *seen, "source", "frame", "crop")
+    with csv_table(path, header) as write_row:
+        for number, item in enumerate(items, 1):
+            assert item.best is not None
+            crop = f"crops/{file_stem(item.name)}-{kind}{number}.jpg"
+            (path.parent / crop).write_bytes(item.crop)
+            doubts = {*item.scores, *(name for name, _ in item.best.alternatives)} - {item.name}
+            write_row(
+                [
+                    *(item.name, item.track_id, round(float(item.best.score), 4)),
+                    " | ".join(sorted(doubts)),
+                    *(item.frames, round(item.first_stamp, 6), round(item.last_stamp, 6)),
+                    *(str(item.source), item.best_frame, crop),
+                ]
+            )
 
 
 def _consider_crop(item: Item, image: np.ndarray, index: int, found: Detection) -> None:

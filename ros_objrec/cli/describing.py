@@ -36,7 +36,9 @@ def detection_text(found: Detection) -> str:
     if found.size_conflict is not None:
         parts.append(f"depth measures a width of {found.size_conflict:.3f} m")
     parts += [f"or {other.name} ({other.score:.2f})" for other in found.alternatives]
-    return ", ".join(parts)
+    if found.differences:
+        parts.append("its print differs")
+    return "near match: " * found.near + ", ".join(parts)
 
 
 def object_fields(info: ObjectInfo) -> dict[str, Any]:
@@ -54,6 +56,7 @@ def detection_fields(found: Detection) -> dict[str, Any]:
         "homography": found.homography.tolist(),
         "size": _size_fields(found.size),
         "size_conflict": found.size_conflict and float(found.size_conflict),
+        "differences": [each.astype(float).round(1).tolist() for each in found.differences],
         "pose": found.pose and pose_fields(found.pose),
     }
 

@@ -73,8 +73,8 @@ def run(job: DetectJob) -> None:
                 frames += 1
                 for write in outputs:
                     write(frame, detections)
-                if job.why and not detections:
-                    reason = recognizer.explain(frame.image, frame.camera)
+                if job.why and (not detections or any(found.near for found in new)):
+                    reason = recognizer.explain(frame.image, frame.camera, frame.depth, names)
             if job.as_json:
                 say(_json_line(frame, detections, reason))
             elif footage.continuous:
@@ -82,14 +82,15 @@ def run(job: DetectJob) -> None:
                 for line in lines:
                     say(f"frame {frame.index}: {line}")
             elif frame.image is not None:
-                for line in [*map(detection_text, detections)] or [reason or "nothing found"]:
+                lines = [*map(detection_text, detections), *filter(None, [reason])]
+                for line in lines or ["nothing found"]:
                     say(f"{frame.source}: {line}")
             last_reason = reason
     if job.counts:
         tally.write(job.counts, names)
     _summarise(job, tally, frames)
     problems.exit_if_any()
-    if job.require and not tally.items:
+    if job.require and not tally.counts():
         sys.exit(Exit.NOTHING_FOUND)
 
 
@@ -106,12 +107,9 @@ def _detections(
         if image is None:
             yield frame, []
         elif tracker:
-            yield (
-                frame,
-                tracker.update(image, stamp=frame.stamp, camera=camera, depth=depth, names=names),
-            )
+            yield frame, tracker.update(image, frame.stamp, camera, depth, names, near=True)
         else:
-            yield frame, recognizer.detect(image, camera=camera, depth=depth, names=names)
+            yield frame, recognizer.detect(image, camera, depth, names, near=True)
 
 
 def _open_inputs(job: DetectJob, stack: ExitStack) -> Footage:
@@ -167,7 +165,8 @@ def _json_line(frame: Frame, detections: Sequence[Detection], reason: str | None
             "source": str(frame.source),
             "frame": frame.index,
             "stamp": round(frame.stamp, 6),
-            "detections": [detection_fields(found) for found in detections],
+            "detections": [detection_fields(found) for found in detections if not found.near],
+            "near_matches": [detection_fields(found) for found in detections if found.near],
             **({"why": reason} if reason else {}),
             **({"problems": frame.problems} if frame.problems else {}),
         }
@@ -175,12 +174,15 @@ def _json_line(frame: Frame, detections: Sequence[Detection], reason: str | None
 
 
 def _summarise(job: DetectJob, tally: Tally, frames: int) -> None:
-    counts = tally.counts()
+    counts, near = tally.counts(), tally.counts(near=True)
     if frames > 1:
-        if counts and not job.as_json:
-            say("\n" + table([("count", "name"), *((str(counts[n]), n) for n in sorted(counts))]))
-        say(f"Found {plural(len(tally.items), 'item')} in {frames} frames.", err=True)
+        if (counts or near) and not job.as_json:
+            rows = [(str(counts[name]), str(near[name]), name) for name in sorted(counts | near)]
+            say("\n" + table([("count", "near", "name"), *rows]))
+        say(f"Found {plural(counts.total(), 'item')} in {frames} frames.", err=True)
         if job.counts and (ids := ", ".join(map(str, tally.glimpsed()))):
             say(f"These tracks were only glimpsed, and may count twice: {ids}.", err=True)
-    if frames and not counts and not job.why:
+    if near and not job.why:
+        say("Near matches are not counted; --why says where they differ.", err=True)
+    elif frames and not counts and not job.why:
         say("Nothing was found; --why says which stage rejected the best candidate.", err=True)

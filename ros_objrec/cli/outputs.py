@@ -40,7 +40,7 @@ def detections_table(path: Path) -> Iterator[Output]:
     with csv_table(path, _COLUMNS) as write_row:
 
         def write(frame: Frame, detections: Sequence[Detection]) -> None:
-            for found in detections:
+            for found in (each for each in detections if not each.near):
                 pose = found.pose and pose_fields(found.pose)
                 write_row(
                     [

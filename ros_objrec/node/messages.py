@@ -7,7 +7,16 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseWithCovariance, Quaternion, TransformStamped, Vector3
+from geometry_msgs.msg import (
+    Point,
+    Point32,
+    Polygon,
+    Pose,
+    PoseWithCovariance,
+    Quaternion,
+    TransformStamped,
+    Vector3,
+)
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection3D, ObjectHypothesis, ObjectHypothesisWithPose
@@ -62,6 +71,11 @@ def detection_message(found: Detection) -> msg.Detection:
         track_id=int(found.track_id),
         score=float(found.score),
         alternatives=alternative_messages(found.alternatives),
+        near=found.near,
+        differences=[
+            Polygon(points=[Point32(x=x, y=y) for x, y in polygon.tolist()])
+            for polygon in found.differences
+        ],
         face=found.face,
         size=size_message(found.size),
         size_conflict=float(found.size_conflict or 0),

@@ -68,9 +68,12 @@ class ObjrecNode(NodeWithOverrides):
                 camera=frame.camera,
                 depth=frame.depth,
                 names=names,
+                near=True,
             )
         else:
-            found = self._recognizer.detect(frame.pixels, frame.camera, frame.depth, names)
+            found = self._recognizer.detect(
+                frame.pixels, frame.camera, frame.depth, names, near=True
+            )
         self._outputs.publish(frame, found, options)
         self._diagnose(frame, found)
 
@@ -83,15 +86,19 @@ class ObjrecNode(NodeWithOverrides):
 
     def _diagnose(self, frame: Frame, found: list[Detection]) -> None:
         for each in found:
-            if each.size is None:
-                self.health.warn(
-                    "size", f"{each.name!r} has no pose; teach it with a width, or give depth."
-                )
-            elif each.size_conflict is not None:
+            if each.size_conflict is not None:
                 self.health.warn(
                     "size_conflict",
-                    f"{each.name!r} was taught as {each.size.width:.3f} m wide, but depth measures "
-                    f"{each.size_conflict:.3f} m; check its width.",
+                    f"{each.name!r} is only a near match: depth measures a width of "
+                    f"{each.size_conflict:.3f} m, which is not the taught one. Check its width.",
+                )
+            elif each.near and each.name == self._config.options.target:
+                self.health.warn(
+                    "near", f"The target {each.name!r} is only a near match: its print differs."
+                )
+            elif each.size is None and not each.near:
+                self.health.warn(
+                    "size", f"{each.name!r} has no pose; teach it with a width, or give depth."
                 )
         if not frame.header.frame_id:
             self.health.warn("frame_id", "The images have no frame_id, so there is no TF; set one.")

@@ -29,6 +29,7 @@ class Outputs:
 
     def __init__(self, node: Node) -> None:
         self._detections = node.create_publisher(msg.DetectionArray, "~/detections", _QUEUE)
+        self._near = node.create_publisher(msg.DetectionArray, "~/near_matches", _QUEUE)
         self._pose = node.create_publisher(PoseStamped, "~/pose", _QUEUE)
         self._tf = node.create_publisher(TFMessage, "/tf", 100)  # as tf2_ros' broadcaster
         self._flat = node.create_publisher(Detection2DArray, "~/detections_2d", _QUEUE)
@@ -45,11 +46,14 @@ class Outputs:
         if self._debug_image.get_subscription_count():
             drawn = draw_detections(frame.pixels, found, frame.camera)
             self._debug_image.publish(messages.image_message(header, drawn))
-        detections = [messages.detection_message(each) for each in found]
+        detections = [messages.detection_message(each) for each in found if not each.near]
         posed = [each for each in detections if each.has_pose]
         with_tf = posed if options.publish_tf and header.frame_id else []
         self._name_frames(with_tf)
         self._detections.publish(msg.DetectionArray(header=header, detections=detections))
+        if self._near.get_subscription_count():
+            near = [messages.detection_message(each) for each in found if each.near]
+            self._near.publish(msg.DetectionArray(header=header, detections=near))
 
         if targets := [each for each in posed if each.name == options.target]:
             self._pose.publish(PoseStamped(header=header, pose=self._choose(targets).pose.pose))

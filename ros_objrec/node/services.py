@@ -161,15 +161,17 @@ class Services:
         def search(frame: Frame) -> None:
             if given:
                 frame = _with_geometry(frame, request, self._parameters.options.optical_frame)
-            found = self._recognizer.detect(frame.pixels, frame.camera, frame.depth, names)
+            query = frame.pixels, frame.camera, frame.depth, names
+            found = self._recognizer.detect(*query, near=True)
             reply.header = frame.header
-            reply.detections = [messages.detection_message(each) for each in found]
-            if found:
-                reply.message = f"Found {', '.join(each.name for each in found)}."
-            elif names:
+            reply.detections = [messages.detection_message(each) for each in found if not each.near]
+            reply.near_matches = [messages.detection_message(each) for each in found if each.near]
+            if reply.detections:
+                reply.message = f"Found {', '.join(each.name for each in reply.detections)}."
+            elif names and not found:
                 reply.message = f"Did not find {', '.join(names)}."
             else:
-                reply.message = self._recognizer.explain(frame.pixels, frame.camera)
+                reply.message = self._recognizer.explain(*query)
 
         await self._run(self._searcher, partial(search, frame))
 

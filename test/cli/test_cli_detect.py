@@ -72,6 +72,21 @@ def test_nothing_found_is_no_error_unless_required(objrec, shop, tmp_path):
     assert "'coffee'" in objrec(*command, "--only", "coffee", code=1).err
 
 
+def test_near_matches_are_listed_and_counted_apart(objrec, shop, tmp_path):
+    recoloured = save(tmp_path / "shelf.png", frame(0)[..., ::-1].copy())
+    command = ("detect", recoloured, "--library", shop, "--only", "tea")
+    (line,) = objrec(*command, "--json", "--counts", "stock", "--csv", "found.csv").lines
+    (found,) = line["near_matches"]
+    assert (found["name"], line["detections"]) == ("tea", [])
+    assert np.shape(found["differences"][0])[1] == 2
+    assert rows_of(tmp_path / "stock/counts.csv") == [{"name": "tea", "count": "0", "near": "1"}]
+    assert rows_of(tmp_path / "stock/items.csv") == rows_of(tmp_path / "found.csv") == []
+    (item,) = rows_of(tmp_path / "stock/near_matches.csv")
+    assert read_image(tmp_path / "stock" / item["crop"]).size
+    text = objrec(*command, "--why", "--require", code=4).out
+    assert "near match: tea" in text and "resembles 'tea', but its print differs" in text
+
+
 def test_settings_are_options(objrec, shop, tmp_path):
     half_hidden = frame(0).copy()
     half_hidden[160:] = 90

@@ -11,6 +11,7 @@ from bench import CAT, COFFEE, assert_at, colour, millimetres, named, view
 from sensor_msgs.msg import CompressedImage
 
 from demo.rig import raw
+from ros_objrec.msg import DetectionArray
 
 NEARER_CAT = replace(CAT, position=tuple(0.97 * np.array(CAT.position)))
 
@@ -92,9 +93,15 @@ def test_unusable_depth_leaves_the_colour_result_alone(live, fault):
     assert not named(result, "coffee").has_pose
 
 
-def test_a_width_that_depth_contradicts_is_reported(live):
+def test_a_width_that_depth_contradicts_makes_a_near_match(live):
     larger = replace(CAT, width=0.36, position=(0.1, 0.0, 1.0))
-    frame = colour(larger), millimetres(larger)
-    result = live.camera.stream(*frame, until=lambda r: any(d.size_conflict for d in r.detections))
-    assert result.detections[0].size_conflict == pytest.approx(0.36, rel=0.02)
-    live.diagnosed("'cat' was taught as 0.240 m wide", lambda: live.camera.send(*frame))
+    frame, near = (
+        (colour(larger), millimetres(larger)),
+        live.listen(DetectionArray, "objrec/near_matches"),
+    )
+    result = live.camera.stream(*frame, until=lambda _: near and near[-1].detections)
+    (found,) = near[-1].detections
+    assert (found.near, list(result.detections)) == (True, [])
+    assert found.size_conflict == pytest.approx(0.36, rel=0.02)
+    assert_at(found.pose.pose, larger)
+    live.diagnosed("'cat' is only a near match", lambda: live.camera.send(*frame))

@@ -16,6 +16,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from demo.rig import FRAME_ID, bayer, raw
 from demo.scene import photo
 from ros_objrec.core.encodings import decode_frame
+from ros_objrec.msg import DetectionArray
+from ros_objrec.srv import Detect
 
 FAR_CAT = replace(CAT, position=(-0.2, 0.12, 0.85))
 
@@ -45,6 +47,34 @@ def test_an_object_without_a_size_has_nan_for_a_pose(live):
 def test_an_object_that_leaves_is_gone_in_the_same_frame(live):
     live.see(CAT)
     assert names(live.camera.answer(live.camera.send(colour()))) == []
+
+
+def test_a_near_match_reaches_only_its_own_outputs(live):
+    live.set(target="astronaut")
+    near = live.listen(DetectionArray, "objrec/near_matches")
+    kinds = {
+        "pose": PoseStamped,
+        "detections_2d": Detection2DArray,
+        "detections_3d": Detection3DArray,
+    }
+    pose, flat, solid = (live.listen(kind, f"objrec/{name}") for name, kind in kinds.items())
+    transforms, recoloured = (
+        live.listen(TFMessage, "/tf"),
+        raw(view(ASTRONAUT)[0][..., ::-1].copy()),
+    )
+    result = live.camera.stream(
+        recoloured, until=lambda _: near and near[-1].detections and flat and solid
+    )
+    (found,) = near[-1].detections
+    assert (found.name, found.near, found.tf_frame) == ("astronaut", True, "")
+    assert found.track_id and found.differences[0].points
+    assert_at(found.pose.pose, ASTRONAUT)
+    live.diagnosed("only a near match", lambda: live.camera.send(recoloured))
+    assert not any(each.detections for each in (result, *flat, *solid))
+    assert pose == transforms == []
+    reply = live.call(Detect, image=recoloured)
+    assert ([each.name for each in reply.near_matches], names(reply)) == (["astronaut"], [])
+    assert "print differs" in reply.message
 
 
 def test_vision_msgs(live):

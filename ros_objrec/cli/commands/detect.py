@@ -33,7 +33,9 @@ from . import options
     help="Write how many of each object there were, with a crop of every one.",
 )
 @click.option("--overwrite", is_flag=True, help="Write over earlier outputs.")
-@click.option("--why", is_flag=True, help="Where nothing is found, say which stage rejected it.")
+@click.option(
+    "--why", is_flag=True, help="Say why nothing is found, and where near matches differ."
+)
 @click.option("--require", is_flag=True, help="Exit with 4 if nothing is found at all.")
 @click.option(
     "--track/--no-track",
