@@ -24,8 +24,8 @@ MISSING = 0.6  # of a plain object's stroke; with so much gone in plain view, it
 RECOLOURED = 0.07  # of the detail that agrees; less is the fringe of a cover
 SAME_COLOUR = 15  # grey levels
 BLURRED = 1.5  # pixels of the grid
-# With less evidence from patches, a shape has many look-alikes. That adds these log odds, and more
-# for the share of it that neither agrees nor is covered.
+# With less evidence from patches, a shape has many look-alikes, so its edges are measured. It gets
+# these log odds too, and more for the share of it that neither agrees nor is covered.
 BARE, BARE_ODDS, UNEXPLAINED = 8.0, 1.2, 6.0
 _BLOCK = np.ones((3, 3), np.uint8)
 # A track's verdict stands for so many frames, unless a cell's colour moves by this share.
@@ -51,7 +51,7 @@ def judge(scene: Scene, model: Appearance, fit: Fit, past: Verdict | None) -> Ve
     verdict = _with_hues(verdict)
     if fit.score < FRAGMENT / 2 and _runs_on(verdict):
         verdict = verdict.with_odds(verdict.covered, 0.0)
-    if model.lines is None or model.edges is None:
+    if model.lines is None or model.edges is None or fit.patches.unrepeated_evidence() >= BARE:
         return verdict
     # A look-alike fits better on a coarse level, so only real blur may excuse the fine one.
     octave = int(math.log2(max(fit.warp.stretch().size / 200, 1)))
@@ -59,10 +59,8 @@ def judge(scene: Scene, model: Appearance, fit: Fit, past: Verdict | None) -> Ve
     reading = EdgeReading.of(
         scene, model.edges, fit.warp, octave, relit(scene, model.edges, fit.warp)
     )
-    if fit.patches.unrepeated_evidence() < BARE:
-        odds = BARE_ODDS + UNEXPLAINED * max(verdict.in_view - fit.score, 0)
-        verdict = replace(verdict, contradicting=verdict.contradicting + odds)
-    return _with_edges(verdict, reading)
+    odds = BARE_ODDS + UNEXPLAINED * max(verdict.in_view - fit.score, 0)
+    return _with_edges(replace(verdict, contradicting=verdict.contradicting + odds), reading)
 
 
 def _prior(fit: Fit) -> float:
