@@ -92,9 +92,10 @@ def test_the_differences_lie_on_the_changed_letter(mild):
     frame = shot(put(wall(), WILD, size=300, **FACING)[0])
     (found,) = mild.detect(frame, near=True)
     changed = cv2.absdiff(*(put(wall(), each, size=300, **FACING)[0] for each in (MILD, WILD)))
-    centre = np.argwhere(changed.max(axis=2) > 60).mean(axis=0)[::-1]
-    (polygon,) = found.differences
-    assert np.abs(polygon - centre).max() < 60
+    pixels = np.argwhere(changed.max(axis=2) > 60)[:, ::-1]
+    (polygon,), cell = found.differences, 300 / 12
+    assert (polygon > pixels.min(axis=0) - 1.5 * cell).all()
+    assert (polygon < pixels.max(axis=0) + 1.5 * cell).all()
     assert "resembles 'mild', but its print differs at the bottom" in mild.explain(frame)
 
 
