@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+import cv2
 import numpy as np
 
 from .geometry.box import VERTICES
@@ -62,9 +63,22 @@ def locate(
             pose=pose,
             size_conflict=conflict,
             differences=tuple(each for face in faces for each in _differences(face, camera)),
+            outline=_silhouette([outlines[index] for index in group], camera),
+            centre=(0.0, 0.0, -size.thickness / 2 if size and size.thickness else 0.0),
         )
         instances.append(Instance(detection, faces, tuple(group)))
     return instances
+
+
+def _silhouette(faces: Sequence[np.ndarray], camera: Camera | None) -> np.ndarray:
+    """The polygon around these outlines, in frame pixels."""
+    ideal = faces[0]
+    if len(faces) > 1:
+        ideal = cv2.convexHull(np.vstack(faces).astype(np.float32))[:, 0].astype(float)
+    if camera is None or not camera.distorts:
+        return ideal
+    sides = np.linspace(ideal, np.roll(ideal, -1, axis=0), 8, endpoint=False, axis=1)
+    return camera.distort(sides.reshape(-1, 2))
 
 
 def _differences(placement: Placement, camera: Camera | None) -> list[np.ndarray]:

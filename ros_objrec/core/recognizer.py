@@ -53,6 +53,12 @@ class Recognizer:
         """A message for each file in the folder that could not be opened."""
         return self._library.problems if self._library else []
 
+    def thumbnail(self, name: str) -> bytes:
+        """A JPEG of the object's first picture, some 320 pixels across."""
+        if not (models := self._catalog.models_of(check_name(name))):
+            raise ObjrecError(f"No object is named {name!r}; list shows the names.")
+        return models[0].template.jpeg.tobytes()
+
     def detect(
         self,
         frame: np.ndarray,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,8 @@ class Detection:
     size_conflict: float | None = None  # the width that depth measured, if not the taught one
     track_id: int = 0  # from 1 upwards out of a Tracker; 0 without one
     differences: tuple[np.ndarray, ...] = ()  # polygons (N, 2) in the frame, around other print
+    outline: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # Nx2: the silhouette
+    centre: tuple[float, ...] = (0.0, 0.0, 0.0)  # of the bounding box `size`, in the object frame
 
     @property
     def near(self) -> bool:
@@ -81,6 +83,7 @@ class ObjectInfo:
     quality: float  # 0 to 1: the share of virtual views in which the model found itself
     method: str  # "points", "lines" or "points+lines"
     faces: tuple[str, ...]  # the face of each taught picture, in the order taught
+    shape: str = "flat"  # which includes boxes; or "can", "measured" or "mesh"
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +95,8 @@ class LearnReport:
     picture: np.ndarray  # the straightened picture that was learned, BGR or BGRA
     look_alikes: tuple[Alternative, ...]  # known objects that resemble it; 1 is a duplicate
     message: str  # all of the above, and any advice, as a few sentences
+    pose: np.ndarray | None = None  # 4x4: the object in the taught image, or in the first one
+    coverage: float | None = None  # of a walk-around: the share of the way round that was seen
 
     @property
     def quality(self) -> float:

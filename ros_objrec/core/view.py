@@ -6,11 +6,13 @@ square root of its area. They do not depend on the picture's resolution.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
+
+from .doubt import Doubt
 
 FACES = ("front", "back", "left", "right", "top", "bottom")
 
@@ -21,9 +23,8 @@ class FaceShape:
 
     face: str  # one of FACES
     aspect: float  # width over height
-    face_from_taught: (
-        np.ndarray
-    )  # 3x3: pixels of the picture that the user gave to face coordinates
+    face_from_taught: np.ndarray  # 3x3, from pixels of the picture that the user gave
+    doubt: Doubt = field(default_factory=Doubt)
 
     @cached_property
     def half_extent(self) -> np.ndarray:

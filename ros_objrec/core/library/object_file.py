@@ -19,6 +19,7 @@ from typing import Any, BinaryIO
 import cv2
 import numpy as np
 
+from ..doubt import Doubt
 from ..errors import ObjrecError
 from ..images import decode_image
 from ..names import check_name, file_stem
@@ -79,6 +80,7 @@ def encode(entry: Entry) -> bytes:
             "face": view.shape.face,
             "aspect": view.shape.aspect,
             "face_from_taught": view.shape.face_from_taught.tolist(),
+            "doubt": asdict(view.shape.doubt),
             **_describe(picture),
         }
         for view, picture in zip(entry.views, pictures)
@@ -213,7 +215,9 @@ def _info(stored: dict[str, Any]) -> ObjectInfo:
 
 def _shape(stored: dict[str, Any]) -> FaceShape:
     matrix = np.array(stored["face_from_taught"], float).reshape(3, 3)
-    shape = FaceShape(stored["face"], float(stored["aspect"]), matrix)
+    doubts = {name: float(value) for name, value in stored.get("doubt", {}).items()}
+    _require(all(0 <= value < math.inf for value in doubts.values()), "a doubt is impossible")
+    shape = FaceShape(stored["face"], float(stored["aspect"]), matrix, Doubt(**doubts))
     possible = shape.face in FACES and 0 < shape.aspect < math.inf and np.isfinite(matrix).all()
     _require(bool(possible), "a view is impossible")
     return shape
