@@ -4,20 +4,27 @@ project(ros_objrec)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Find.action
+  action/LearnAround.action
   msg/Alternative.msg
   msg/Detection.msg
   msg/DetectionArray.msg
   msg/ObjectInfo.msg
+  msg/WorldObject.msg
+  msg/WorldObjectArray.msg
+  srv/Describe.srv
   srv/Detect.srv
+  srv/Finish.srv
   srv/Forget.srv
   srv/Learn.srv
   srv/List.srv
-  DEPENDENCIES geometry_msgs sensor_msgs std_msgs
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs
 )
 
 # ament_python_install_package would clash with the target that rosidl makes for this package.
@@ -31,7 +38,7 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  foreach(suite core cli node launch)
+  foreach(suite core cli node launch ui)
     ament_add_pytest_test(${suite} test/${suite} TIMEOUT 900)
   endforeach()
 endif()

@@ -11,8 +11,10 @@ geometry_msgs/Polygon[] differences  # pixels, around the print that differs
 string face                 # the face that corners and homography describe
 float64[8] corners          # pixels x0, y0, x1, ...: top left, top right, bottom right, bottom left
 float64[9] homography       # row-major, from the taught picture to the image
+geometry_msgs/Polygon outline  # pixels: the silhouette
 
 geometry_msgs/Vector3 size  # metres: width, height, thickness; 0 where unknown
+geometry_msgs/Point centre  # of the box `size`, in the object's frame
 float64 size_conflict       # the width that depth measured, if not the taught one; otherwise 0
 
 # The origin is the centre of the front face: x right, y up, z out of the face.

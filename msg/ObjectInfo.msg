@@ -6,3 +6,4 @@ string size_source          # "given", "depth" or "none"
 float64 quality             # 0 to 1: the share of virtual views in which the model found itself
 string method               # "points", "lines" or "points+lines"
 string[] faces              # the face of each taught picture
+string shape                # "flat", which includes boxes; or "can", "measured" or "mesh"

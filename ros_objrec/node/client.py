@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import array
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..core.errors import ObjrecError
+from ..core.geometry.camera import Camera
 from ..core.images import decode_image
 from ..core.records import Alternative, LearnReport, ObjectInfo, Size
 
@@ -17,9 +19,11 @@ try:
     from rclpy.exceptions import NameValidationException
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.validate_full_topic_name import validate_full_topic_name
-    from sensor_msgs.msg import CompressedImage
+    from std_msgs.msg import Header
 
     from ros_objrec.srv import Forget, Learn, List
+
+    from . import wire
 except ImportError as error:
     raise ObjrecError(
         f"A node cannot be reached without ROS ({error}). Source the workspace in which "
@@ -66,7 +70,7 @@ class NodeClient:
     def learn(
         self,
         name: str,
-        data: bytes,
+        data: bytes | None,
         *,
         width: float | None = None,
         thickness: float | None = None,
@@ -75,37 +79,69 @@ class NodeClient:
         replace: bool = False,
         add_view: bool = False,
         face: str = "front",
+        at: Sequence[float] | None = None,
+        mask: np.ndarray | None = None,
+        diameter: float | None = None,
+        pose: np.ndarray | None = None,
+        camera: Camera | None = None,
+        depth: np.ndarray | None = None,
     ) -> LearnReport:
-        """As `Recognizer.learn`, with the bytes of a picture file."""
-        # On the wire, no bytes would mean "the camera" and a width of 0 "not given".
-        if not data:
+        """As `Recognizer.learn`, with a picture file's bytes, or None for the node's camera."""
+        # On the wire, no bytes would mean "the camera" and a length of 0 "not given".
+        if data == b"":
             raise ObjrecError("The picture is empty; give the bytes of an image file.")
-        if width == 0:
-            raise ObjrecError("The width is 0; give a positive number of metres, or none.")
+        for what, length in (("width", width), ("diameter", diameter)):
+            if length == 0:
+                raise ObjrecError(f"The {what} is 0; give a positive number of metres, or none.")
         request = Learn.Request(
             name=name,
-            compressed=CompressedImage(data=array.array("B", data)),
             width=float(width or 0),
             thickness=float(thickness or 0),
-            corners=[] if corners is None else np.ravel(corners).astype(float).tolist(),
+            diameter=float(diameter or 0),
+            at=_floats(at),
+            corners=_floats(corners),
             margins=margins or "",
             replace=replace,
             add_view=add_view,
             face=face,
-            return_picture=True,
         )
-        reply = self._call(Learn, request)
-        return LearnReport(
-            info=_object_info(name, reply),
-            outline=reply.outline.reshape(4, 2),
-            picture=decode_image(reply.picture.data),
-            look_alikes=tuple(Alternative(each.name, each.score) for each in reply.look_alikes),
-            message=reply.message,
+        if mask is not None:
+            request.mask = wire.image_message(Header(), (mask > 0) * np.uint8(255), "mono8")
+        if pose is not None:
+            request.pose = wire.pose_message(np.asarray(pose, float))
+        if data is not None:
+            request.compressed = wire.file_message(data, "file")
+            if camera is not None:
+                rows, columns = decode_image(data).shape[:2]
+                camera.check_image_size(columns, rows)
+                request.camera_info = wire.camera_info(camera, (columns, rows))
+                request.rectified = not camera.distorts
+            if depth is not None:
+                request.depth = wire.image_message(Header(), depth.astype("<f4"), "32FC1")
+        elif camera is not None or depth is not None:
+            raise ObjrecError("The node's camera has its own calibration and depth; give neither.")
+        return self._learn(request)
+
+    def learn_mesh(
+        self, name: str, path: str | Path, *, unit: str = "m", replace: bool = False
+    ) -> LearnReport:
+        """As `Recognizer.learn_mesh`. Only that one file is sent, so it must hold its texture."""
+        try:
+            data = array.array("B", Path(path).read_bytes())
+        except OSError as error:
+            raise ObjrecError(f"{path} cannot be read: {error.strerror}.") from error
+        kind = Path(path).suffix or "none"
+        return self._learn(
+            Learn.Request(name=name, mesh=data, mesh_type=kind, unit=unit, replace=replace)
         )
+
+    def _learn(self, request: Learn.Request) -> LearnReport:
+        request.return_picture = True
+        return learn_report(request.name, self._call(Learn, request))
 
     def is_taught(self, name: str, data: bytes, face: str = "front") -> bool:
         """Whether that face of the object was taught from this very picture."""
-        picture = CompressedImage(format="file", data=array.array("B", data))
+        picture = wire.file_message(data, "file")
         request = Learn.Request(name=name, compressed=picture, face=face, compare_only=True)
         return self._call(Learn, request).taught_already
 
@@ -118,7 +154,7 @@ class NodeClient:
 
     @property
     def objects(self) -> list[ObjectInfo]:
-        return [_object_info(each.name, each) for each in self._call(List, List.Request()).objects]
+        return [object_info(each.name, each) for each in self._call(List, List.Request()).objects]
 
     @property
     def problems(self) -> list[str]:
@@ -170,8 +206,26 @@ class NodeClient:
         )
 
 
-def _object_info(name: str, message: Any) -> ObjectInfo:
-    size = Size(message.size.x, message.size.y, message.size.z) if message.size.x else None
-    return ObjectInfo(
-        name, size, message.size_source, message.quality, message.method, tuple(message.faces)
+def learn_report(name: str, reply: Learn.Response) -> LearnReport:
+    """From a reply that has its picture."""
+    pose = reply.pose
+    return LearnReport(
+        info=object_info(name, reply),
+        outline=reply.outline.reshape(4, 2),
+        picture=decode_image(reply.picture.data),
+        look_alikes=tuple(Alternative(each.name, each.score) for each in reply.look_alikes),
+        message=reply.message,
+        pose=wire.matrix_of(pose.position, pose.orientation) if reply.has_pose else None,
     )
+
+
+def object_info(name: str, message: Any) -> ObjectInfo:
+    size = Size(message.size.x, message.size.y, message.size.z) if message.size.x else None
+    faces = tuple(message.faces)
+    return ObjectInfo(
+        name, size, message.size_source, message.quality, message.method, faces, message.shape
+    )
+
+
+def _floats(values: Any) -> list[float]:
+    return [] if values is None else np.ravel(values).astype(float).tolist()

@@ -76,6 +76,14 @@ class FrameSource:
         self._hold_timer.cancel()
         node.create_timer(_FOLLOW_PERIOD, self.follow, clock=steady)
 
+    @property
+    def topics(self) -> dict[str, str]:
+        return {
+            "image_topic": self._image.name,
+            "camera_info_topic": self._calibration.topic.name,
+            "depth_topic": self._depth.topic.name,
+        }
+
     def next_frame(self) -> Future:
         """The future of a frame that is newer than this call, even while the node is paused."""
         request = _Request(Future(executor=self._node.executor), self._now(), time.monotonic())

@@ -61,7 +61,7 @@ class Health:
         self._durations.append(duration)
         self._latencies.append(latency)
 
-    def publish(self, summary: str, objects: int) -> None:
+    def publish(self, summary: str, facts: dict[str, str]) -> None:
         """Reports the time since the last call. `summary` is the message when all is well."""
         now = time.monotonic()
         period, self._last_report = now - self._last_report, now
@@ -72,7 +72,7 @@ class Health:
         }
         problems = sorted(self._problems.values(), key=lambda each: each.level, reverse=True)
         values = {
-            "objects": str(objects),
+            **facts,
             "input_hz": f"{(self._received - self._received_at_last_report) / period:.1f}",
             "output_hz": f"{len(self._durations) / period:.1f}",
             "processing_ms": _median_ms(self._durations),

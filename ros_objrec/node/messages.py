@@ -2,22 +2,11 @@
 
 from __future__ import annotations
 
-import array
 import math
 from collections.abc import Iterable
 
 import numpy as np
-from geometry_msgs.msg import (
-    Point,
-    Point32,
-    Polygon,
-    Pose,
-    PoseWithCovariance,
-    Quaternion,
-    TransformStamped,
-    Vector3,
-)
-from sensor_msgs.msg import Image
+from geometry_msgs.msg import Pose, PoseWithCovariance, TransformStamped, Vector3
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection3D, ObjectHypothesis, ObjectHypothesisWithPose
 
@@ -25,15 +14,9 @@ from ros_objrec import msg
 
 from ..core import Detection, ObjectInfo, Size
 from ..core.records import Alternative
+from .wire import NO_POSE, matrix_of, point_message, polygon_message
 
-# The default of a Pose is the identity, which a reader would take for a measurement.
-_NO_POSE = PoseWithCovariance(
-    pose=Pose(
-        position=Point(x=math.nan, y=math.nan, z=math.nan),
-        orientation=Quaternion(x=math.nan, y=math.nan, z=math.nan, w=math.nan),
-    ),
-    covariance=np.full(36, math.nan),
-)
+_NO_POSE = PoseWithCovariance(pose=NO_POSE, covariance=np.full(36, math.nan))
 
 
 def seconds(header: Header) -> float:
@@ -53,15 +36,8 @@ def fill_object_info(message: msg.ObjectInfo, info: ObjectInfo) -> msg.ObjectInf
     """Sets the fields that ObjectInfo and the reply of Learn have in common."""
     message.size, message.size_source = size_message(info.size), info.size_source
     message.quality, message.method = float(info.quality), info.method
-    message.faces = list(info.faces)
+    message.faces, message.shape = list(info.faces), info.shape
     return message
-
-
-def image_message(header: Header, bgr: np.ndarray) -> Image:
-    rows, columns = bgr.shape[:2]
-    image = Image(header=header, height=rows, width=columns, encoding="bgr8", step=3 * columns)
-    image.data = array.array("B", bgr.tobytes())  # any other type is checked byte by byte
-    return image
 
 
 def detection_message(found: Detection) -> msg.Detection:
@@ -72,10 +48,9 @@ def detection_message(found: Detection) -> msg.Detection:
         score=float(found.score),
         alternatives=alternative_messages(found.alternatives),
         near=found.near,
-        differences=[
-            Polygon(points=[Point32(x=x, y=y) for x, y in polygon.tolist()])
-            for polygon in found.differences
-        ],
+        differences=[polygon_message(each) for each in found.differences],
+        outline=polygon_message(found.outline),
+        centre=point_message(found.centre),
         face=found.face,
         size=size_message(found.size),
         size_conflict=float(found.size_conflict or 0),
@@ -104,8 +79,8 @@ def transform_message(header: Header, detection: msg.Detection) -> TransformStam
 def detection_2d(header: Header, detection: msg.Detection) -> Detection2D:
     """Its box is upright and holds the whole outline."""
     message = Detection2D(header=header, id=_track(detection), results=_hypotheses(detection))
-    corners, box = detection.corners.reshape(4, 2), message.bbox
-    low, high = corners.min(axis=0), corners.max(axis=0)
+    outline, box = np.array([(each.x, each.y) for each in detection.outline.points]), message.bbox
+    low, high = outline.min(axis=0), outline.max(axis=0)
     box.center.position.x, box.center.position.y = ((low + high) / 2).tolist()
     box.size_x, box.size_y = (high - low).tolist()
     return message
@@ -118,13 +93,9 @@ def detection_3d(header: Header, detection: msg.Detection) -> Detection3D:
 
 
 def box_centre(detection: msg.Detection) -> Pose:
-    """The object's origin is on its front face, and the box lies behind that."""
-    origin, turn = detection.pose.pose.position, detection.pose.pose.orientation
-    centre, half = Pose(orientation=turn), detection.size.z / 2
-    centre.position.x = origin.x - half * 2 * (turn.x * turn.z + turn.y * turn.w)
-    centre.position.y = origin.y - half * 2 * (turn.y * turn.z - turn.x * turn.w)
-    centre.position.z = origin.z - half * (1 - 2 * (turn.x**2 + turn.y**2))
-    return centre
+    pose, centre = detection.pose.pose, detection.centre
+    position = matrix_of(pose.position, pose.orientation) @ (centre.x, centre.y, centre.z, 1)
+    return Pose(position=point_message(position[:3]), orientation=pose.orientation)
 
 
 def _track(detection: msg.Detection) -> str:

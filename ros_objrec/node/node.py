@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import operator
+import time
+
 import cv2
 from rclpy.clock import Clock, ClockType
 
-from ..core import Detection, Recognizer, Tracker
+from ..core import Detection, ObjectInfo, Recognizer, Tracker
 from .frames import Frame, FrameSource
 from .health import Health
 from .messages import seconds
@@ -28,6 +31,8 @@ class ObjrecNode(NodeWithOverrides):
         self._recognizer = Recognizer(options.folder, options.core)
         self._tracker = Tracker(self._recognizer)
         self._frame_id = ""
+        self._known: list[ObjectInfo] = []
+        self._changed = time.time_ns()
         self._outputs = Outputs(self)
         self._frames = FrameSource(self, self._config, self.health, self._process)
         self._requests = Services(self, self._recognizer, self._config, self._frames, self.health)
@@ -114,4 +119,12 @@ class ObjrecNode(NodeWithOverrides):
         if options.target and options.objects and options.target not in options.objects:
             self.health.warn("target", f"The target {options.target!r} is not among `objects`.")
         summary = "Running" if names else "Nothing is taught yet; call the learn service"
-        self.health.publish(summary if options.enabled else "Paused", len(names))
+        facts = {"objects": str(len(names)), "library_version": self._library_version()}
+        self.health.publish(summary if options.enabled else "Paused", facts | self._frames.topics)
+
+    def _library_version(self) -> str:
+        """By identity, since an object that is taught anew may be described as before."""
+        known, self._known = self._known, self._recognizer.objects
+        if len(known) != len(self._known) or any(map(operator.is_not, known, self._known)):
+            self._changed = time.time_ns()
+        return str(self._changed)

@@ -20,6 +20,7 @@ from . import messages
 from .frames import Frame
 from .markers import marker_array
 from .parameters import Options
+from .wire import image_message
 
 _QUEUE = 10
 
@@ -45,7 +46,7 @@ class Outputs:
         # before they are read, and they would come again only seconds later.
         if self._debug_image.get_subscription_count():
             drawn = draw_detections(frame.pixels, found, frame.camera)
-            self._debug_image.publish(messages.image_message(header, drawn))
+            self._debug_image.publish(image_message(header, drawn))
         detections = [messages.detection_message(each) for each in found if not each.near]
         posed = [each for each in detections if each.has_pose]
         with_tf = posed if options.publish_tf and header.frame_id else []

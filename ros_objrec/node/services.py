@@ -2,41 +2,39 @@
 
 from __future__ import annotations
 
-import array
+import tempfile
 import traceback
 from collections.abc import Awaitable, Callable
 from concurrent import futures
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
-import cv2
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
-from std_msgs.msg import Header
 
 from ros_objrec.msg import ObjectInfo
-from ros_objrec.srv import Detect, Forget, Learn, List
+from ros_objrec.srv import Describe, Detect, Forget, Learn, List
 
-from ..core import ObjrecError, Recognizer
-from ..core.camera_topics import Calibration, aligned_depth, camera_for
-from ..core.encodings import decode_frame
-from ..core.images import read_image
+from ..core import LearnReport, ObjrecError, Recognizer
 from ..core.library import Library
 from ..core.names import check_name
 from ..core.teaching import is_taught
-from . import messages
+from . import messages, wire
 from .changes import SERVICE_QOS, Change, ChangeQueue
 from .frames import Frame, FrameSource
 from .health import Health
 from .parameters import Parameters
+from .requests import given_frame, picture_options, source_of
 
 T = TypeVar("T")
 
 # Seconds that a forget holds back: a learn with a picture travels slower, and may be on its way.
 _GRACE, _GRACE_IF_UNKNOWN = 0.1, 1.0
 _LIST_PATIENCE = 0.5  # seconds that list waits for the changes of other processes to load
+_MESH_TYPES = ("glb", "obj", "ply")
 _STOPPING = "The node is shutting down, and did nothing; send the request again once it is back."
 
 
@@ -64,6 +62,7 @@ class Services:
         group = ReentrantCallbackGroup()
         for kind, name, handler in (
             (Detect, "~/detect", partial(self._guarded, self._detect)),
+            (Describe, "~/describe", partial(self._guarded, self._describe)),
             (List, "~/list", self._list),
         ):
             node.create_service(kind, name, handler, qos_profile=SERVICE_QOS, callback_group=group)
@@ -90,7 +89,9 @@ class Services:
 
     def _plan_learn(self, request: Learn.Request) -> Change:
         # The camera's frame is that of the moment of the request, however long it then waits.
-        live = None if _sources(request) else self._frames.next_frame()
+        live = None
+        with suppress(ObjrecError):  # it is refused when its turn comes
+            live = None if source_of(request) else self._frames.next_frame()
         return Change(partial(self._guarded, partial(self._learn, live), request, Learn.Response()))
 
     def _plan_forget(self, request: Forget.Request) -> Change:
@@ -100,36 +101,55 @@ class Services:
     async def _learn(
         self, live: Future | None, request: Learn.Request, reply: Learn.Response
     ) -> None:
-        frame = await (live if live is not None else self._given(request, self._librarian))
-        name, face = check_name(request.name), request.face or "front"
-        if request.compare_only:
-            reply.taught_already = await self._run(
-                self._librarian,
-                lambda: is_taught(self._library.views(name), frame.pixels, face, frame.camera),
-            )
-            return
-        learn = partial(
-            self._recognizer.learn,
-            name,
-            frame.pixels,
-            width=request.width or None,
-            thickness=request.thickness or None,
-            corners=list(request.corners) or None,
-            margins=request.margins or None,
-            replace=request.replace,
-            add_view=request.add_view,
-            face=face,
-            camera=frame.camera,
-            depth=frame.depth,
-        )
-        report = await self._run(self._librarian, learn)
+        if source_of(request).startswith("mesh"):
+            report = await self._run(self._librarian, partial(self._learn_mesh, request))
+        else:
+            frame = await (live if live is not None else self._given(request, self._librarian))
+            if request.compare_only:
+                compare = partial(self._is_taught, request, frame)
+                reply.taught_already = await self._run(self._librarian, compare)
+                return
+            report = await self._run(self._librarian, partial(self._learn_picture, request, frame))
         messages.fill_object_info(reply, report.info)
         reply.message, reply.outline[:] = report.message, report.outline.ravel()
+        reply.has_pose, reply.pose = report.pose is not None, wire.pose_message(report.pose)
         reply.look_alikes = messages.alternative_messages(report.look_alikes)
         if request.return_picture:
-            _, png = await self._run(self._librarian, lambda: cv2.imencode(".png", report.picture))
-            reply.picture.format, reply.picture.data = "png", array.array("B", png.tobytes())
+            encode = partial(wire.png_message, report.picture)
+            reply.picture = await self._run(self._librarian, encode)
         self._node.get_logger().info(reply.message)
+
+    def _is_taught(self, request: Learn.Request, frame: Frame) -> bool:
+        views = self._library.views(check_name(request.name))
+        return is_taught(views, frame.pixels, request.face or "front", frame.camera)
+
+    def _learn_picture(self, request: Learn.Request, frame: Frame) -> LearnReport:
+        return self._recognizer.learn(
+            request.name,
+            frame.pixels,
+            replace=request.replace,
+            camera=frame.camera,
+            depth=frame.depth,
+            **picture_options(request),
+        )
+
+    def _learn_mesh(self, request: Learn.Request) -> LearnReport:
+        if extra := [*picture_options(request), *["compare_only"] * request.compare_only]:
+            raise ObjrecError(f"A scan is learned whole and as it is; leave out {extra[0]}.")
+        learn = partial(
+            self._recognizer.learn_mesh,  # type: ignore[attr-defined]
+            request.name,
+            unit=request.unit or "m",
+            replace=request.replace,
+        )
+        if request.mesh_path:
+            return learn(request.mesh_path)
+        if (kind := request.mesh_type.lower().removeprefix(".")) not in _MESH_TYPES:
+            raise ObjrecError(f"mesh_type is {kind!r}; give one of {', '.join(_MESH_TYPES)}.")
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"scan.{kind}")
+            path.write_bytes(request.mesh)
+            return learn(path)
 
     async def _forget(self, request: Forget.Request, reply: Forget.Response) -> None:
         await self._run(self._librarian, partial(self._recognizer.forget, request.name))
@@ -151,16 +171,21 @@ class Services:
         reply.problems, reply.library = self._recognizer.problems, str(self._library.folder)
         return reply
 
+    async def _describe(self, request: Describe.Request, reply: Describe.Response) -> None:
+        reply.thumbnail = wire.file_message(self._recognizer.thumbnail(request.name), "jpeg")
+        if request.look_alikes:
+            search = partial(self._recognizer.look_alikes, request.name)  # type: ignore[attr-defined]
+            alike = await self._run(self._searcher, search)
+            reply.look_alikes = messages.alternative_messages(alike)
+
     async def _detect(self, request: Detect.Request, reply: Detect.Response) -> None:
         names = [check_name(name) for name in request.objects] or None
         if unknown := names and sorted(set(names) - set(self._recognizer.names)):
             raise ObjrecError(f"Not taught: {', '.join(unknown)}. Call list to see what is.")
-        given = bool(_sources(request))
+        given = source_of(request)
         frame = await (self._given(request, self._searcher) if given else self._frames.next_frame())
 
         def search(frame: Frame) -> None:
-            if given:
-                frame = _with_geometry(frame, request, self._parameters.options.optical_frame)
             query = frame.pixels, frame.camera, frame.depth, names
             found = self._recognizer.detect(*query, near=True)
             reply.header = frame.header
@@ -176,14 +201,8 @@ class Services:
         await self._run(self._searcher, partial(search, frame))
 
     async def _given(self, request: Any, worker: futures.Executor) -> Frame:
-        """The request's own picture."""
-        sources = _sources(request)
-        if len(sources) > 1:
-            raise ObjrecError(f"The request has {' and '.join(sources)}; give only one of them.")
-        if request.image_path:
-            return Frame(Header(), await self._run(worker, partial(read_image, request.image_path)))
-        image = getattr(request, sources[0])
-        return Frame(image.header, await self._run(worker, partial(decode_frame, image)))
+        optical_frame = self._parameters.options.optical_frame
+        return await self._run(worker, partial(given_frame, request, optical_frame))
 
     async def _guarded(
         self, handler: Callable[[Any, Any], Awaitable[None]], request: Any, reply: Any
@@ -216,27 +235,3 @@ class Services:
         work.add_done_callback(finish)
         await done
         return work.result()
-
-
-def _sources(request: Any) -> list[str]:
-    """An image that is described but has no data is a broken source, not a call for the camera."""
-    image, compressed = request.image, request.compressed
-    given = {
-        "image_path": request.image_path,
-        "image": image.data or image.encoding or image.width,
-        "compressed": compressed.data or compressed.format,
-    }
-    return [source for source, value in given.items() if value]
-
-
-def _with_geometry(frame: Frame, request: Detect.Request, optical_frame: str) -> Frame:
-    (rows, columns), frame_id = frame.pixels.shape[:2], frame.header.frame_id
-    camera = camera_for(
-        [Calibration.of(request.camera_info)],
-        frame_id,
-        (columns, rows),
-        rectified=request.rectified,
-        optical_frame=optical_frame,
-    )
-    depth = aligned_depth(request.depth, frame_id, frame.pixels) if request.depth.data else None
-    return replace(frame, camera=camera, depth=depth)

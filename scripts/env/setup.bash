@@ -104,7 +104,8 @@ use_wheels() {
 
 use_sourced() {
   command -v colcon >/dev/null || install_system python3-colcon-common-extensions
-  python3 -c 'import click, cv2, openpyxl, PIL, rclpy, scipy, tf2_msgs, tqdm, vision_msgs, yaml' ||
+  python3 -c 'import aiohttp, click, cv2, openpyxl, PIL, scipy, tqdm, yaml
+import rclpy, tf2_ros, vision_msgs' ||
     fail "ROS $ROS_DISTRO lacks a dependency. Run: rosdep install --from-paths $root --ignore-src"
 }
 
@@ -125,7 +126,7 @@ use_ros() {
   # Installed files are links, so only a new file or a changed interface needs a build.
   once "$space.stamp" "$(
     cd "$root"
-    cat CMakeLists.txt package.xml msg/* srv/*
+    cat CMakeLists.txt package.xml action/* msg/* srv/*
     find ros_objrec config launch -type f -not -name '*.pyc' | sort
   )" build_into "$space" --paths "$root" --symlink-install
   enter "$space"

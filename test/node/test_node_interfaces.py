@@ -41,7 +41,8 @@ def test_any_rotation_survives_as_a_unit_quaternion():
         matrix = np.eye(4)
         matrix[:3] = np.column_stack([turn, (1, 2, 3)])
         pose = Pose(matrix, np.eye(6), False)
-        found = Detection("a", 1, np.zeros((4, 2)), np.eye(3), size=Size(1, 1, 0.4), pose=pose)
+        box = {"size": Size(1, 1, 0.4), "centre": (0, 0, -0.2)}
+        found = Detection("a", 1, np.zeros((4, 2)), np.eye(3), pose=pose, **box)
         message = detection_message(found)
         quaternion = message.pose.pose.orientation
         assert np.linalg.norm([*xyz(quaternion), quaternion.w]) == pytest.approx(1)
