@@ -112,24 +112,42 @@ class Recognizer:
         width: float | None = None,
         *,
         thickness: float | None = None,
+        at: Any = None,
         corners: Any = None,
+        mask: np.ndarray | None = None,
         margins: str | None = None,
         replace: bool = False,
         add_view: bool = False,
         face: str = "front",
         camera: Camera | None = None,
         depth: np.ndarray | None = None,
+        from_camera: bool = False,
     ) -> LearnReport:
         """Teach an object from one picture. With a folder, it is on the disk when this returns.
 
-        `width` and `thickness` are in metres. `corners`, alpha or `margins="trim"` mark the object
-        if it does not fill the picture. `camera` and `depth` describe the picture.
+        `width` and `thickness` are in metres. The pixel `at`, `corners`, a `mask`, alpha or
+        `margins="trim"` mark the object if it does not fill the picture. `camera` and `depth`
+        describe the picture. With either, or `from_camera`, it shows a scene: if nothing is marked,
+        its one evident object is taken.
         """
         name, picture = check_name(name), check_image(picture)
         if replace and add_view:
             raise ObjrecError("replace and add_view exclude each other; give one of them.")
         depth = _checked_depth(depth, picture)
-        request = Request(name, picture, width, thickness, corners, margins, face, camera, depth)
+        request = Request(
+            name,
+            picture,
+            width,
+            thickness,
+            corners,
+            margins,
+            face,
+            camera,
+            depth,
+            at,
+            mask,
+            from_camera,
+        )
         with self._exclusive():
             existing = self._catalog.infos.get(name)
             # Naming a face that the box lacks can only mean adding it.

@@ -8,7 +8,7 @@ from alignments import CAMERA, FLAT, MATRIX, depth_of, ideal_from_face, posed, r
 from ros_objrec.core.errors import ObjrecError
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, transform
-from ros_objrec.core.teaching import is_taught, prepare_view, register_view
+from ros_objrec.core.teaching import is_taught, mark, prepare_view, register_view
 
 SHAPE = shape_of(FLAT)
 ART = cv2.resize(
@@ -17,6 +17,11 @@ ART = cv2.resize(
     interpolation=cv2.INTER_LINEAR,
 )
 SLANTED = posed(0.4, 40, axis=0.8, roll=0.2, x=0.02)
+
+
+def prepare(picture, face="front", width=None, camera=None, depth=None, **given):
+    marks = mark(picture, camera=camera, depth=depth, **given)
+    return prepare_view(picture, marks, face=face, width=width, camera=camera, depth=depth)
 
 
 def photograph(pose, camera=CAMERA):
@@ -38,23 +43,23 @@ def padded(picture, margin=60, value=255):
 
 
 def test_a_plain_picture_is_kept_as_it_is():
-    prepared = prepare_view(ART, width=0.2)
+    prepared = prepare(ART, width=0.2)
     assert np.array_equal(prepared.view.picture, ART)
     assert not np.shares_memory(prepared.view.picture, ART)
     assert np.array_equal(prepared.outline, outline(400, 300))
     assert np.allclose(prepared.view.shape.face_from_taught, SHAPE.face_from_pixels(400, 300))
     assert (prepared.width, prepared.size_source, prepared.notes) == (0.2, "given", ())
-    assert np.array_equal(prepare_view(ART, camera=CAMERA).view.picture, ART)
-    assert np.array_equal(prepare_view(cv2.cvtColor(ART, cv2.COLOR_BGR2BGRA)).view.picture, ART)
-    assert prepare_view(ART[..., 0]).view.picture.shape == (300, 400, 3)
-    assert prepare_view(ART).size_source == "none"
+    assert np.array_equal(prepare(ART, camera=CAMERA, margins="keep").view.picture, ART)
+    assert np.array_equal(prepare(cv2.cvtColor(ART, cv2.COLOR_BGR2BGRA)).view.picture, ART)
+    assert prepare(ART[..., 0]).view.picture.shape == (300, 400, 3)
+    assert prepare(ART).size_source == "none"
 
 
 @pytest.mark.parametrize("corners", [None, [[300, 200], [7700, 400], [7500, 5800], [400, 5600]]])
 def test_a_48_megapixel_picture_is_shrunk_without_aliasing(corners):
     stripes = np.zeros((6000, 8000), np.uint8)
     stripes[:, ::2] = 200
-    prepared = prepare_view(stripes, corners=corners, width=0.2)
+    prepared = prepare(stripes, corners=corners, width=0.2)
     shape = prepared.view.shape
     assert max(prepared.view.picture.shape) == 1024
     assert np.abs(prepared.view.picture - 100.0).max() < 20
@@ -85,18 +90,18 @@ def test_a_48_megapixel_picture_is_shrunk_without_aliasing(corners):
 )
 def test_bad_requests_are_refused(options, words):
     with pytest.raises(ObjrecError, match=words):
-        prepare_view(ART, **options)
+        prepare(ART, **options)
 
 
 @pytest.mark.parametrize("grey", [False, True])
 def test_white_margins_make_a_width_ambiguous(grey):
     shot = cv2.imdecode(cv2.imencode(".jpg", padded(ART, value=250))[1], int(not grey))
     with pytest.raises(ObjrecError, match=r"\(60, 60\), \(460, 60\), \(460, 360\).*trim.*keep"):
-        prepare_view(shot, width=0.2)
-    trimmed = prepare_view(shot, width=0.2, margins="trim")
+        prepare(shot, width=0.2)
+    trimmed = prepare(shot, width=0.2, margins="trim")
     assert np.array_equal(trimmed.outline, outline(400, 300) + 60)
     for options in ({"width": 0.2, "margins": "keep"}, {}):
-        assert np.array_equal(prepare_view(shot, **options).outline, outline(520, 420))
+        assert np.array_equal(prepare(shot, **options).outline, outline(520, 420))
 
 
 def test_white_that_leaves_the_width_clear_is_accepted():
@@ -105,18 +110,18 @@ def test_white_that_leaves_the_width_clear_is_accepted():
         cv2.putText(cover, "WHITE COVER", (20, y), cv2.FONT_HERSHEY_SIMPLEX, 1.3, (0, 0, 0), 2)
     cover[20:24, 20:280] = 0
     for picture in (cover, padded(ART)[:, 60:-60], padded(ART, 4), np.full_like(ART, 255)):
-        assert prepare_view(picture, width=0.2).view.picture.shape == picture.shape
+        assert prepare(picture, width=0.2).view.picture.shape == picture.shape
 
 
 def test_alpha_marks_the_object_and_hides_what_is_under_it():
     mask = cv2.circle(np.zeros((300, 400), np.uint8), (220, 140), 100, 255, -1)
-    cut_out = prepare_view(np.dstack([ART, mask]), width=0.1)
-    on_white = prepare_view(np.dstack([ART | ~mask[..., None], mask]), width=0.1)
+    cut_out = prepare(np.dstack([ART, mask]), width=0.1)
+    on_white = prepare(np.dstack([ART | ~mask[..., None], mask]), width=0.1)
     assert np.array_equal(cut_out.outline, outline(201, 201) + np.array([120, 40]))
     assert np.array_equal(cut_out.view.picture[..., 3], mask[40:241, 120:321])
     assert np.array_equal(cut_out.view.picture, on_white.view.picture)
     with pytest.raises(ObjrecError, match="transparent"):
-        prepare_view(np.dstack([ART, 0 * mask]))
+        prepare(np.dstack([ART, 0 * mask]))
 
 
 def shadow_of(seed):
@@ -132,7 +137,7 @@ def test_a_shadow_in_alpha_is_no_part_of_the_object(seed):
     body, shadow = shadow_of(seed)
     alpha = (255 * np.maximum(body, shadow)).round().astype(np.uint8)
     picture = np.dstack([padded(ART, 100, value=(0, 60, 130)[seed % 3]), alpha])
-    prepared = prepare_view(picture, width=0.2)
+    prepared = prepare(picture, width=0.2)
     assert np.array_equal(prepared.outline, outline(400, 300) + 100)
     assert np.array_equal(prepared.view.picture, ART) and "shadow" in prepared.notes[0]
 
@@ -141,7 +146,7 @@ def test_a_soft_or_translucent_edge_is_no_shadow():
     feathered = cv2.GaussianBlur(np.pad(np.full((260, 360), 255, np.uint8), 20), (0, 0), 4)
     glass = np.pad(np.pad(np.full((200, 300), 255, np.uint8), 30, constant_values=170), 20)
     for alpha in (feathered, glass):
-        prepared = prepare_view(np.dstack([ART, alpha]), width=0.2)
+        prepared = prepare(np.dstack([ART, alpha]), width=0.2)
         assert np.array_equal(prepared.outline, outline(360, 260) + 20) and not prepared.notes
 
 
@@ -151,7 +156,7 @@ def test_a_shadow_on_white_is_margin(suffix, seed):
     body, shadow = shadow_of(seed)
     shot = np.where(body[..., None], padded(ART, 100), 255 * (1 - shadow[..., None]))
     shot = cv2.imdecode(cv2.imencode(suffix, shot.astype(np.uint8))[1], seed % 2)
-    trimmed = prepare_view(shot, width=0.2, margins="trim")
+    trimmed = prepare(shot, width=0.2, margins="trim")
     assert np.abs(trimmed.outline - outline(400, 300) - 100).max() <= 3  # a thin one may stay
 
 
@@ -159,13 +164,13 @@ def test_a_shadow_on_white_is_margin(suffix, seed):
 @pytest.mark.parametrize("level", [40, 150, 225])
 def test_a_plain_grey_border_is_no_shadow(level, blur):
     shot = cv2.GaussianBlur(padded(padded(ART, 30, value=level), 70), (0, 0), blur)
-    trimmed = prepare_view(shot, width=0.2, margins="trim")
+    trimmed = prepare(shot, width=0.2, margins="trim")
     assert np.abs(trimmed.outline - outline(460, 360) - 70).max() <= 1 + blur
 
 
 @pytest.mark.parametrize("corners", [None, [(30, 20), (380, 45), (360, 280), (15, 260)]])
 def test_a_picture_is_known_again_unless_its_print_has_changed(corners):
-    views = [prepare_view(ART, corners=corners).view]
+    views = [prepare(ART, corners=corners).view]
     saved_again = cv2.imdecode(cv2.imencode(".jpg", ART, (cv2.IMWRITE_JPEG_QUALITY, 85))[1], 1)
     assert is_taught(views, ART, "front") and is_taught(views, saved_again, "front")
     new = cv2.putText(ART.copy(), "NEW", (150, 150), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 2)
@@ -176,18 +181,18 @@ def test_a_picture_is_known_again_unless_its_print_has_changed(corners):
 
 @pytest.mark.parametrize("corners", [[50, 40, 250, 190], [[250, 40], [50, 190]]])
 def test_two_corners_are_a_rectangle(corners):
-    assert np.array_equal(prepare_view(ART, corners=corners).view.picture, ART[40:190, 50:250])
+    assert np.array_equal(prepare(ART, corners=corners).view.picture, ART[40:190, 50:250])
 
 
 def test_corners_in_any_order_give_the_same_view():
     frame, corners = photograph(SLANTED)
     for order in permutations(range(4)):
-        prepared = prepare_view(frame, corners=corners[list(order)], camera=CAMERA)
+        prepared = prepare(frame, corners=corners[list(order)], camera=CAMERA)
         if order in [(1, 2, 3, 0), (2, 3, 0, 1), (3, 0, 1, 2)]:  # the object, taught on its side
-            assert np.array_equal(prepared.outline, corners[list(order)])
+            assert np.allclose(prepared.outline, corners[list(order)], atol=0.3)
             assert "first is the object's top left" in prepared.notes[0]
         else:
-            assert np.array_equal(prepared.outline, corners)
+            assert np.allclose(prepared.outline, corners, atol=0.3)
             assert difference(prepared.view) < 1
 
 
@@ -197,7 +202,7 @@ def test_a_slanted_photo_is_straightened(lens, with_depth):
     camera = Camera(MATRIX, *lens)
     frame, corners = photograph(SLANTED, camera)
     depth = depth_of(SLANTED, camera=camera, rng=np.random.default_rng(1)) if with_depth else None
-    prepared = prepare_view(frame, corners=corners, camera=camera, depth=depth)
+    prepared = prepare(frame, corners=corners, camera=camera, depth=depth)
     assert prepared.view.shape.aspect == pytest.approx(4 / 3, rel=0.003)
     assert difference(prepared.view) < 1
     assert prepared.width == (pytest.approx(0.2, rel=0.003) if with_depth else None)
@@ -210,7 +215,7 @@ def test_proportions_from_clicked_corners_are_right_or_called_uncertain(camera):
     for _ in range(60):
         pose = random_pose(rng, (0.45, 0.6), (0, 50))
         corners = transform(ideal_from_face(pose, FLAT, SHAPE), SHAPE.corners)
-        prepared = prepare_view(frame, corners=corners + rng.normal(0, 0.5, (4, 2)), camera=camera)
+        prepared = prepare(frame, corners=corners + rng.normal(0, 0.5, (4, 2)), camera=camera)
         if not any("known only" in note for note in prepared.notes):
             assert prepared.view.shape.aspect == pytest.approx(4 / 3, rel=0.05)
             sure += 1
@@ -220,7 +225,7 @@ def test_proportions_from_clicked_corners_are_right_or_called_uncertain(camera):
 def test_a_rectangle_on_a_slanted_face_is_straightened_by_depth():
     pose = posed(0.4, 45, axis=np.pi / 2)
     frame, depth = photograph(pose)[0], depth_of(pose)
-    prepared = prepare_view(frame, corners=[256, 145, 396, 325], camera=CAMERA, depth=depth)
+    prepared = prepare(frame, corners=[256, 145, 396, 325], camera=CAMERA, depth=depth)
     on_face = transform(np.linalg.inv(ideal_from_face(pose, FLAT, SHAPE)), prepared.outline)
     edges = np.linalg.norm(on_face - np.roll(on_face, -1, 0), axis=1) * np.sqrt(0.03)
     assert edges[::2] == pytest.approx(prepared.width, rel=0.002)
@@ -230,7 +235,7 @@ def test_a_rectangle_on_a_slanted_face_is_straightened_by_depth():
 def test_a_misplaced_corner_is_pointed_out_and_depth_still_gives_the_size():
     frame, corners = photograph(SLANTED)
     corners[1] += (25, 0)
-    prepared = prepare_view(frame, corners=corners, camera=CAMERA, depth=depth_of(SLANTED))
+    prepared = prepare(frame, corners=corners, camera=CAMERA, depth=depth_of(SLANTED))
     assert "from any view of a rectangle" in prepared.notes[0]
     assert prepared.width == pytest.approx(0.2, rel=0.06)
 
@@ -247,7 +252,8 @@ def test_any_corners_give_a_view_or_a_refusal(lens):
     for count in (2, 4) * 25:
         corners = rng.uniform(-10, (220, 170), (count, 2))
         try:
-            view = prepare_view(frame, corners=corners, camera=camera, depth=depth).view
+            margins = rng.choice([None, "keep", "keep"])
+            view = prepare(frame, corners=corners, margins=margins, camera=camera, depth=depth).view
         except ObjrecError:
             continue
         assert np.isfinite(view.shape.face_from_taught).all()
@@ -258,9 +264,7 @@ def test_any_corners_give_a_view_or_a_refusal(lens):
 
 def test_depth_that_contradicts_the_width_is_reported():
     frame, corners = photograph(SLANTED)
-    prepared = prepare_view(
-        frame, corners=corners, width=0.3, camera=CAMERA, depth=depth_of(SLANTED)
-    )
+    prepared = prepare(frame, corners=corners, width=0.3, camera=CAMERA, depth=depth_of(SLANTED))
     assert (prepared.width, prepared.size_source) == (0.3, "given")
     assert "0.200 m wide, not 0.300" in prepared.notes[0]
 
@@ -269,11 +273,11 @@ def test_depth_that_contradicts_the_width_is_reported():
 @pytest.mark.parametrize("distance", [0.8, 1.6])
 def test_the_wall_behind_an_object_does_not_size_it(corners, distance):
     pose = posed(distance, 0)
-    prepared = prepare_view(
-        photograph(pose)[0], corners=corners, camera=CAMERA, depth=depth_of(pose)
-    )
-    assert (prepared.width, prepared.size_source) == (None, "none")
-    assert "Depth was not used" in prepared.notes[0]
+    given = {"corners": corners, "camera": CAMERA, "depth": depth_of(pose)}
+    assert prepare(photograph(pose)[0], **given).width == pytest.approx(0.2, rel=0.01)
+    kept = prepare(photograph(pose)[0], margins="keep", **given)
+    assert (kept.width, kept.size_source) == (None, "none")
+    assert "Depth was not used" in kept.notes[0]
 
 
 def test_a_further_view_is_transparent_where_its_picture_ends():

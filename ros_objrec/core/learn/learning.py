@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -16,7 +17,7 @@ from ..model.arrays import Arrays
 from ..model.model import Model
 from ..records import LearnReport, ObjectInfo
 from ..search import Scope, search
-from ..teaching import Prepared, object_size, prepare_view, register_view
+from ..teaching import Marks, Prepared, mark, object_size, prepare_view, register_view
 from ..verify.scene import Scene
 from ..view import View
 from . import self_test
@@ -40,6 +41,26 @@ class Request:
     face: str
     camera: Camera | None
     depth: np.ndarray | None
+    at: Any = None
+    mask: Any = None
+    from_camera: bool = False
+
+    @property
+    def is_marked(self) -> bool:
+        return any(each is not None for each in (self.at, self.corners, self.mask))
+
+    @cached_property
+    def marks(self) -> Marks:
+        return mark(
+            self.picture,
+            at=self.at,
+            corners=self.corners,
+            mask=self.mask,
+            margins=self.margins,
+            camera=self.camera,
+            depth=self.depth,
+            from_camera=self.from_camera,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,10 +134,9 @@ def _headline(info: ObjectInfo, quality: float, prepared: Prepared) -> str:
 def _prepared(request: Request) -> Prepared:
     return prepare_view(
         request.picture,
+        request.marks,
         face=request.face,
         width=request.width,
-        corners=request.corners,
-        margins=request.margins,
         camera=request.camera,
         depth=request.depth,
     )
@@ -125,7 +145,7 @@ def _prepared(request: Request) -> Prepared:
 def _registered(request: Request, catalog: Catalog, first: Model) -> Prepared:
     """A further picture of a known face, brought into the first one's coordinates."""
     shape, camera = first.shape, request.camera
-    if request.corners is None:
+    if not request.is_marked:
         picture, ideal_from_face = request.picture, _locate(request.picture, camera, catalog, first)
         if ideal_from_face is None:
             raise ObjrecError(

@@ -1,8 +1,9 @@
 """From the picture that a user gives to a straightened view of one face."""
 
 from ..geometry.box import object_size
+from .marking import Marks, mark
 from .prepare import Prepared, prepare_view
 from .straighten import register_view
 from .taught import is_taught
 
-__all__ = ["Prepared", "is_taught", "object_size", "prepare_view", "register_view"]
+__all__ = ["Marks", "Prepared", "is_taught", "mark", "object_size", "prepare_view", "register_view"]

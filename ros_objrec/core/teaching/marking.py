@@ -1,142 +1,170 @@
-"""Which part of a picture is the object: by corners, by alpha, or within white margins."""
+"""Which part of a picture is the object, by what the user gave: the one way in for all marks."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
 from ..errors import ObjrecError
-from ..geometry.homography import area, outline
-from .shadows import shadow_lines
-
-SHORTEST_SIDE = 8  # pixels
-_OVERHANG = 0.1  # a corner may lie this share of the picture's size outside it
-_FLATTEST = 0.1  # the sine of a corner's angle; below it, three corners are as good as in a row
-
-_WHITE = 235  # every channel of a studio background reaches this, in spite of JPEG
-_SPECKS = 0.01  # a row or column with no larger share of other pixels is still margin
-_WIDE = 0.04  # margins that take up this share of the picture's width matter to a pose
-_VERY_WIDE = 0.2  # the print on a white cover leaves less than this
-_SOLID = 0.6  # a product is one body that fills this much of its rectangle; print is scattered
+from ..geometry.camera import Camera
+from ..geometry.homography import outline
+from .corners import check_extent, describe, read_corners
+from .depth_checks import check_alignment, check_unit
+from .margins import opaque_outline, within_margins
+from .pointing import Find, Snapshot
+from .shadows import without_translucent_shadow
+from .silhouettes import polygon_mask
+from .snapping import snap
 
 
-def describe(corners: np.ndarray) -> str:
-    return ", ".join(f"({x + 0.5:.0f}, {y + 0.5:.0f})" for x, y in corners)
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """The object in a picture."""
+
+    shape: tuple[int, ...]  # the picture's rows and columns
+    outline: np.ndarray  # 4x2: a face's own corners, or else the upright rectangle around it
+    is_face: bool = False  # which of the two
+    silhouette: np.ndarray | None = None  # uint8 opacity, unless the object fills its outline
+    error: float = 0.0  # pixels: the standard deviation of the outline's corners
+    slant_unknown: bool = False  # it was cut out of a scene, and need not have faced the camera
+    unmarked: bool = False  # nothing said where the object is, so it is the whole picture
+    notes: tuple[str, ...] = ()  # sentences for the user
+
+    @property
+    def corners(self) -> np.ndarray | None:
+        """4x2, clockwise from the top left, if the object is a face with four straight edges."""
+        return self.outline if self.is_face else None
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Which of the picture's pixels are the object's."""
+        if self.silhouette is None:
+            return polygon_mask(self.outline, self.shape)
+        opaque = self.silhouette >= 128
+        return opaque & polygon_mask(self.outline, self.shape) if self.is_face else opaque
 
 
-def read_corners(corners: Any, columns: int, rows: int) -> tuple[np.ndarray, bool]:
-    """The outline that a user's corners mean, and whether they gave it as a rectangle."""
-    try:
-        points = np.array(corners, float).reshape(-1, 2)
-    except (TypeError, ValueError):
-        points = np.empty((0, 2))
-    if len(points) not in (2, 4) or not np.isfinite(points).all():
-        raise ObjrecError(
-            "The corners must be four (x, y) pairs of pixels, or two opposite corners of a "
-            "rectangle, all finite numbers."
-        )
-    size = np.array([columns, rows])
-    if (points < -_OVERHANG * size - 0.5).any() or (points > (1 + _OVERHANG) * size).any():
-        raise ObjrecError(
-            f"The corners {points.tolist()} reach outside the picture of {columns}x{rows}. "
-            "Give them as (x, y) in pixels of this picture."
-        )
-    if len(points) == 2:
-        (left, top), (right, bottom) = np.floor(np.sort(points, axis=0) + 0.5).clip(0, size)
-        return outline(right - left, bottom - top) + np.array([left, top]), True
-    if (_turns(points) > 0).all():
-        ordered = points
+def mark(
+    picture: np.ndarray,
+    *,
+    at: Any = None,
+    corners: Any = None,
+    mask: Any = None,
+    margins: str | None = None,
+    camera: Camera | None = None,
+    depth: np.ndarray | None = None,
+    from_camera: bool = False,
+) -> Marks:
+    """Find the object in a uint8 grey, BGR or BGRA picture. Nothing is learned.
+
+    A picture with `camera`, `depth` or `from_camera` shows a scene, so it is never taken whole,
+    unless `margins` is "keep". That also keeps `corners` exactly where they are.
+    """
+    if margins not in (None, "trim", "keep"):
+        raise ObjrecError(f'margins is {margins!r}. Give "trim" or "keep", or leave it out.')
+    given = [k for k, v in {"at": at, "corners": corners, "mask": mask}.items() if v is not None]
+    if len(given) > 1:
+        raise ObjrecError(f"{' and '.join(given)} each mark the object; give one of them.")
+    if camera is not None:
+        camera.check_image_size(*picture.shape[1::-1])
+    if depth is not None:
+        if depth.shape != picture.shape[:2]:
+            raise ObjrecError(
+                f"depth has the shape {depth.shape} and the image {picture.shape[:2]}; "
+                "align them first."
+            )
+        check_unit(depth)
+    snapshot = Snapshot(picture, camera, depth, from_camera)
+    if at is not None:
+        marks = _found(snapshot, snapshot.thing_at(_read_pixel(at, picture)))
+    elif mask is not None:
+        marks = _found(snapshot, snapshot.thing_of(_read_mask(mask, picture)))
     else:
-        offsets = points - points.mean(axis=0)
-        ordered = points[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
-        edges = _directions(ordered)
-        rightward = edges[:, 0] - np.roll(edges[:, 0], 2)
-        ordered = np.roll(ordered, -int(rightward.argmax()), axis=0)
-    if not is_convex(ordered):
-        raise ObjrecError(
-            f"The corners {points.tolist()} cannot be a view of a rectangle: they repeat, lie in "
-            "a row or bend inwards. Give the four outer corners of the face."
+        marks = _by_outline(snapshot, corners, margins)
+    check_extent(marks.outline)
+    if depth is not None and camera is not None:
+        check_alignment(snapshot.pixels, depth, marks.mask)
+    return marks
+
+
+def _by_outline(snapshot: Snapshot, corners: Any, margins: str | None) -> Marks:
+    picture, shape = snapshot.picture, snapshot.picture.shape[:2]
+    cleared, notes = without_translucent_shadow(picture), []
+    if cleared is not picture:
+        notes.append("Its translucent surroundings were taken for a shadow, and left out.")
+    opaque = opaque_outline(cleared)
+    alpha = None if opaque is None else cv2.extractChannel(cleared, 3)
+    if corners is None:
+        if opaque is not None:
+            return Marks(shape, opaque, silhouette=alpha, notes=tuple(notes))
+        if margins == "trim":
+            return Marks(shape, within_margins(picture)[0])
+        if margins is None and snapshot.is_scene:
+            return _found(snapshot, snapshot.evident_thing())
+        return Marks(shape, outline(*shape[::-1]), unmarked=margins is None)
+    marked, upright = read_corners(corners, *shape[::-1])
+    check_extent(marked)
+    across, down = marked[1] - marked[0]
+    if abs(down) > across:
+        notes.append(
+            f"The corners run clockwise, so the first is the object's top left and its width "
+            f"lies along {describe(marked[:2])}."
         )
-    return ordered, False
+    if alpha is not None:
+        alpha = alpha * polygon_mask(marked, shape) if upright else alpha
+    marks = Marks(shape, marked, not upright, alpha, notes=tuple(notes))
+    if margins == "keep" or alpha is not None:
+        return marks
+    if upright:
+        found = snapshot.thing_within(marked)
+        return marks if found is None else _found(snapshot, found)
+    snapped = snap(picture, marked, snapshot.camera)
+    return replace(marks, outline=snapped.corners, error=snapped.error)
 
 
-def is_convex(corners: np.ndarray) -> bool:
-    """Whether the corners run clockwise, with a clear turn at each."""
-    return bool((_turns(corners) >= _FLATTEST).all())
+def _found(snapshot: Snapshot, found: Find) -> Marks:
+    shape = snapshot.picture.shape[:2]
+    if found.corners is not None:
+        return Marks(shape, found.corners, is_face=True, error=found.error)
+    assert found.mask is not None
+    opacity = found.mask.astype(np.uint8) * 255
+    left, top, columns, rows = cv2.boundingRect(opacity)
+    around = outline(columns, rows) + np.array([left, top])
+    return Marks(shape, around, False, opacity, found.error, snapshot.is_scene)
 
 
-def _directions(corners: np.ndarray) -> np.ndarray:
-    edges = np.roll(corners, -1, axis=0) - corners
-    return edges / (np.linalg.norm(edges, axis=1, keepdims=True) + 1e-12)
-
-
-def _turns(corners: np.ndarray) -> np.ndarray:
-    """The sine of the clockwise turn at the end of each edge."""
-    before = _directions(corners)
-    after = np.roll(before, -1, axis=0)
-    return before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]
-
-
-def check_extent(corners: np.ndarray) -> None:
-    longest = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1).max()
-    if longest < SHORTEST_SIDE or area(corners) < SHORTEST_SIDE * longest:
-        raise ObjrecError(
-            f"The outline {describe(corners)} is under {SHORTEST_SIDE} pixels across. "
-            "Give a larger picture of the object, and any corners in pixels."
-        )
-
-
-def opaque_outline(picture: np.ndarray) -> np.ndarray | None:
-    """The rectangle around what alpha marks, or None if the picture has no mask."""
-    if picture.ndim < 3 or picture.shape[2] < 4:
-        return None
-    marked = cv2.inRange(cv2.extractChannel(picture, 3), np.array(128.0), np.array(255.0))
-    if marked.all():
-        return None
-    left, top, columns, rows = cv2.boundingRect(marked)
-    if not columns:
-        raise ObjrecError(
-            "The picture is transparent all over. Make the object opaque, or save it without alpha."
-        )
-    return outline(columns, rows) + np.array([left, top])
-
-
-def within_margins(picture: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The rectangle inside white margins and any shadow, and whether this is a product shot."""
+def _read_pixel(at: Any, picture: np.ndarray) -> np.ndarray:
+    try:
+        pixel = np.array(at, float).reshape(2)
+    except (TypeError, ValueError):
+        raise ObjrecError(f"at is {at!r}. Give one pixel of the object, as (x, y).") from None
     rows, columns = picture.shape[:2]
-    channels = picture.size // (rows * columns)
-    white = cv2.inRange(picture, np.full(channels, float(_WHITE)), np.full(channels, 255.0))
-    spans = []
-    for axis in (0, 1):
-        counts = white.shape[axis] - cv2.reduce(white, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S) / 255
-        filled = np.flatnonzero(counts > max(1.0, _SPECKS * white.shape[axis]))
-        if not len(filled):
-            return outline(columns, rows), False
-        first, last = int(filled[0]), int(filled[-1])
-        lines = picture.swapaxes(0, 1 - axis)[first : last + 1]
-        start = first and first + _not_object(lines)
-        stop = last + 1 - (_not_object(lines[::-1]) if last + 1 < white.shape[1 - axis] else 0)
-        spans.append((start, stop) if start < stop else (first, last + 1))
-    (left, right), (top, bottom) = spans
-    inside = outline(right - left, bottom - top) + np.array([left, top])
-    lost = 1 - (right - left) / columns  # margins above and below leave the width as it is
-    return inside, lost > _VERY_WIDE or (lost > _WIDE and _solid(white[top:bottom, left:right]))
+    if not ((pixel >= -0.5) & (pixel < (columns - 0.5, rows - 0.5))).all():
+        raise ObjrecError(
+            f"The pixel ({pixel[0]:g}, {pixel[1]:g}) lies outside the picture of {columns}x{rows}. "
+            "Give it as (x, y) in pixels of this picture."
+        )
+    return pixel
 
 
-def _not_object(lines: np.ndarray) -> int:
-    return shadow_lines(lines) or _fringe(lines)
-
-
-def _fringe(lines: np.ndarray) -> int:
-    """How many of the first lines are only the glow that JPEG and resizing leave beside an edge."""
-    darkness = [255 - line.mean() for line in lines[:3]]
-    return next(index for index, dark in enumerate(darkness) if dark >= darkness[-1] / 3)
-
-
-def _solid(white: np.ndarray) -> bool:
-    every = 1 + max(white.shape) // 1024
-    ink = cv2.bitwise_not(white[::every, ::every])
-    bodies = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return any(cv2.contourArea(cv2.convexHull(body)) > _SOLID * ink.size for body in bodies)
+def _read_mask(mask: Any, picture: np.ndarray) -> np.ndarray:
+    """A mask as people keep them: boolean, 0 and 1, a grey or colour picture, or its alpha."""
+    values = np.asarray(mask)
+    if values.dtype.kind not in "buif" or values.ndim not in (2, 3):
+        raise ObjrecError("mask must be an array of the picture's size, nonzero on the object.")
+    if values.shape[:2] != picture.shape[:2]:
+        raise ObjrecError(
+            f"The mask is {values.shape[1]}x{values.shape[0]} and the picture "
+            f"{picture.shape[1]}x{picture.shape[0]}. Give the mask that was made for this picture."
+        )
+    if values.ndim == 3:
+        has_alpha = values.shape[2] == 4 and values[..., 3].min() < values[..., 3].max()
+        values = values[..., 3] if has_alpha else values[..., :3].max(axis=2)
+    values = np.nan_to_num(values)
+    if not values.max() > 0:
+        raise ObjrecError("The mask is empty. Make it nonzero, or white, on the object's pixels.")
+    return values > values.max() / 2

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,11 @@ from ..geometry.depth import Plane, fit_plane
 from ..geometry.homography import area, outline, through, transform
 from ..geometry.pose import contradicts
 from ..view import FACES, FaceShape, View
-from .marking import check_extent, describe, is_convex, opaque_outline, read_corners, within_margins
+from .corners import describe, is_convex
+from .edges import shrunk
+from .margins import opaque_outline, within_margins
+from .marking import Marks, mark
 from .proportions import find_proportions, midpoints, on_plane, rectangle_between
-from .shadows import without_translucent_shadow
 from .straighten import crop_view, register_view
 
 _UNSURE = 0.03  # an aspect with a larger relative error is worth a word
@@ -46,34 +47,31 @@ class Prepared:
 
 def prepare_view(
     picture: np.ndarray,
+    marks: Marks | None = None,
     *,
     face: str = "front",
     width: float | None = None,
-    corners: Any = None,
-    margins: str | None = None,
     camera: Camera | None = None,
     depth: np.ndarray | None = None,
 ) -> Prepared:
-    """Cut the object out of a uint8 grey, BGR or BGRA picture, straighten it and size it.
+    """Cut the marked object out of a uint8 grey, BGR or BGRA picture, straighten it and size it.
 
     `camera` and `depth` describe this picture. The view shares no memory with it.
     """
     if face not in FACES:
         raise ObjrecError(f"The face is {face!r}. Give one of {', '.join(FACES)}.")
     width = check_length("width", width)
-    if camera is not None:
-        camera.check_image_size(*picture.shape[1::-1])
-    notes: list[str] = []
-    if (cleared := without_translucent_shadow(picture)) is not picture:
-        notes.append("Its translucent surroundings were taken for a shadow, and left out.")
-        picture = cleared
-    marked, upright = _mark(picture, corners, margins, width, notes)
-    check_extent(marked)
-    plane = _plane(picture, marked, upright, camera, depth, notes)
-    if upright:
-        view, marked, measured = _from_rectangle(picture, face, marked, camera, plane)
-    else:
+    marks = marks or mark(picture, camera=camera, depth=depth)
+    if width and marks.unmarked:
+        _check_margins(picture, width)
+    if marks.silhouette is not None:
+        picture = np.dstack([shrunk(picture, max(picture.shape)), marks.silhouette])
+    notes, marked = [*marks.notes], marks.outline
+    plane = _plane(picture, marked, not marks.is_face, camera, depth, notes)
+    if marks.is_face:
         view, measured = _from_corners(picture, face, marked, camera, plane, notes)
+    else:
+        view, marked, measured = _from_rectangle(picture, face, marked, camera, plane)
     if width and measured and plane and contradicts(measured / width, plane.range_error):
         notes.append(
             f"Depth measures this outline as {measured:.3f} m wide, not {width:.3f} m. "
@@ -83,37 +81,15 @@ def prepare_view(
     return Prepared(view, marked, width or measured, source, tuple(notes))
 
 
-def _mark(
-    picture: np.ndarray, corners: Any, margins: str | None, width: float | None, notes: list[str]
-) -> tuple[np.ndarray, bool]:
-    """The object's outline, and whether that is an upright rectangle, not its own corners."""
-    if margins not in (None, "trim", "keep"):
-        raise ObjrecError(f'margins is {margins!r}. Give "trim" or "keep", or leave it out.')
-    rows, columns = picture.shape[:2]
-    opaque = opaque_outline(picture)
-    if corners is not None:
-        marked, upright = read_corners(corners, columns, rows)
-        across, down = marked[1] - marked[0]
-        if abs(down) > across:
-            notes.append(
-                f"The corners run clockwise, so the first is the object's top left and its width "
-                f"lies along {describe(marked[:2])}."
-            )
-        return marked, upright
-    if opaque is not None:
-        return opaque, True
-    if margins == "trim":
-        return within_margins(picture)[0], True
-    if margins is None and width:
-        inside, product_shot = within_margins(picture)
-        if product_shot:
-            raise ObjrecError(
-                f"This picture of {columns}x{rows} has white margins around the outline "
-                f"{describe(inside)}, so the width of {width:g} m could mean either. Say "
-                'margins="trim" (--margins trim) if the object is that outline, or "keep" if it '
-                "is the whole picture."
-            )
-    return outline(columns, rows), True
+def _check_margins(picture: np.ndarray, width: float) -> None:
+    inside, product_shot = within_margins(picture)
+    if product_shot:
+        raise ObjrecError(
+            f"This picture of {picture.shape[1]}x{picture.shape[0]} has white margins around the "
+            f"outline {describe(inside)}, so the width of {width:g} m could mean either. Say "
+            'margins="trim" (--margins trim) if the object is that outline, or "keep" if it '
+            "is the whole picture."
+        )
 
 
 def _plane(
