@@ -9,7 +9,7 @@ from .settings import Settings
 if TYPE_CHECKING:
     from .geometry.camera import Camera
     from .recognizer import Recognizer
-    from .records import Alternative, Detection, LearnReport, ObjectInfo, Pose, Size
+    from .records import Alternative, Detection, LearnReport, ObjectInfo, Pose, Progress, Size
     from .tracking.tracker import Tracker
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "ObjectInfo",
     "ObjrecError",
     "Pose",
+    "Progress",
     "Recognizer",
     "Settings",
     "Size",

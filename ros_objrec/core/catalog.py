@@ -8,6 +8,7 @@ from functools import cached_property
 
 from .library import Summary
 from .model.arrays import by_view, section, unpacked
+from .model.body import Body
 from .model.model import Model
 from .model.reference import reference_of
 from .model.template import CACHED_LEVELS, LEVELS
@@ -64,12 +65,17 @@ class Catalog:
         dropped = self.models.keys() - models.keys()
         postings, owner = dict[int, Postings](), self.next_owner
         for summary in added:
-            infos[summary.info.name] = summary.info
+            name, views = summary.info.name, list[Model]()
+            if name in infos:
+                views = [model for model in models.values() if model.info.name == name]
+            infos[name] = summary.info
             for shape, arrays in zip(
                 summary.shapes, by_view(summary.features, len(summary.shapes))
             ):
-                models[owner] = unpacked(summary.info, owner, shape, arrays)
+                views.append(unpacked(summary.info, owner, shape, arrays))
                 if len((points := Postings(**section(arrays, "points"))).cells):
                     postings[owner] = points
                 owner += 1
+            views = Body(views).models if views[0].shape.surface else views
+            models |= {view.owner: view for view in views}
         return Catalog(infos, models, self.index.changed(postings, dropped), owner)

@@ -19,8 +19,8 @@ _AXIS_COLOURS = ((0, 0, 255), (0, 200, 0), (255, 60, 0))  # x red, y green, z bl
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
 _FAR = 1e6  # pixels; further points would overflow OpenCV's fixed-point coordinates
-# The front face spans z = 0 and the box lies behind it; edges join corners one bit apart.
-_BOX = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (0, -1)])
+# Edges join corners one bit apart.
+_BOX = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (0.5, -0.5)])
 _BOX_EDGES = np.array([(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit])
 
 
@@ -33,11 +33,11 @@ def draw_detections(
     pen = max(1, round(max(canvas.shape) / 900))
     detections = list(detections)
     for found in detections:
-        _draw_line(canvas, found.corners[[0, 1, 2, 3, 0]], _colour(found), 2 * pen)
+        _draw_line(canvas, np.vstack([found.outline, found.outline[:1]]), _colour(found), 2 * pen)
         for polygon in found.differences:
             _draw_line(canvas, np.vstack([polygon, polygon[:1]]), _NEAR, pen)
         if camera is not None and found.pose is not None and found.size is not None:
-            _draw_pose(canvas, found.pose, found.size, camera, _colour(found), pen)
+            _draw_pose(canvas, found.pose, found.size, found, camera, pen)
     for found in detections:  # last, so that no neighbour's outline crosses a label
         _draw_label(canvas, found, pen)
     return canvas
@@ -54,7 +54,7 @@ def _draw_line(canvas: np.ndarray, points: np.ndarray, colour: tuple[int, ...], 
 
 
 def _draw_pose(
-    canvas: np.ndarray, pose: Pose, size: Size, camera: Camera, colour: tuple[int, ...], pen: int
+    canvas: np.ndarray, pose: Pose, size: Size, found: Detection, camera: Camera, pen: int
 ) -> None:
     def draw_edge(start: np.ndarray, end: np.ndarray, colour: tuple[int, ...], pen: int) -> None:
         # Several points an edge, since a lens bends it.
@@ -63,8 +63,8 @@ def _draw_pose(
             _draw_line(canvas, camera.project(points), colour, pen)
 
     if size.thickness:
-        for start, end in (_BOX * size)[_BOX_EDGES]:
-            draw_edge(start, end, colour, pen)
+        for start, end in (_BOX * size + found.centre)[_BOX_EDGES]:
+            draw_edge(start, end, _colour(found), pen)
     for tip, axis_colour in zip(np.eye(3) * 0.4 * min(size[:2]), _AXIS_COLOURS):
         draw_edge(np.zeros(3), tip, axis_colour, 2 * pen)
 
@@ -78,7 +78,7 @@ def _draw_label(canvas: np.ndarray, found: Detection, pen: int) -> None:
     text, scale = f"{'near ' * found.near}{name}{track} {found.score:.2f}{doubt}", 0.45 * pen
     (width, height), below = cv2.getTextSize(text, _FONT, scale, pen)
     rows, columns = canvas.shape[:2]
-    left, top = np.nan_to_num(found.corners).min(axis=0)
+    left, top = np.nan_to_num(found.outline).min(axis=0)
     x = int(max(0, min(left, columns - width - 4)))
     y = int(max(height + 2, min(top - below - pen, rows - below)))
     cv2.rectangle(canvas, (x, y - height - 2), (x + width + 4, y + below), _colour(found), -1)

@@ -204,3 +204,15 @@ def _eight_bits(image: np.ndarray) -> np.ndarray:
         if thick <= white and np.count_nonzero(image > white) <= few
     )
     return cv2.convertScaleAbs(image, alpha=255 / white)
+
+
+def check_depth(depth: np.ndarray | None, image: np.ndarray) -> np.ndarray | None:
+    if depth is None:
+        return None
+    if not isinstance(depth, np.ndarray) or depth.dtype.kind != "f":
+        raise ObjrecError("depth must be a float array in metres; divide millimetres by 1000.")
+    if depth.shape != image.shape[:2]:
+        raise ObjrecError(
+            f"depth has the shape {depth.shape} and the image {image.shape[:2]}; align them first."
+        )
+    return depth

@@ -64,6 +64,6 @@ def recognise(
     scene = query.scene
     searched = search(scene, query.catalog, scope, followed) if scope else Outcome([], [])
     resolutions = resolve(scene, [*followed, *searched.findings], histories, query.names)
-    priors = [each.history.pose if each.history else None for each in resolutions]
+    priors = [each.history.prior if each.history else None for each in resolutions]
     instances = locate([each.placement for each in resolutions], scene.camera, priors)
     return Recognition(instances, resolutions, searched)

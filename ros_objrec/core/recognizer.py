@@ -4,25 +4,33 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import cv2
 import numpy as np
 
 from .catalog import Catalog
 from .errors import ObjrecError
 from .explanation import explain
 from .geometry.camera import Camera
-from .images import check_image
-from .learn import features_cache
-from .learn.learning import Lesson, Request, study
+from .images import check_depth, check_image
+from .learn import features_cache, self_test
+from .learn.learning import Request, study
+from .learn.solids.scans import scanned
+from .learn.solids.studying import capture_of, joined, study_solid
+from .learn.solids.views import Capture
+from .learn.solids.walk_around import walked
 from .library import Library
+from .model.arrays import Arrays
+from .model.model import Model
 from .names import check_name
 from .pipeline import Query, recognise
-from .records import Detection, LearnReport, ObjectInfo
+from .records import Alternative, Detection, LearnReport, ObjectInfo, Progress
 from .settings import Settings
 from .verify.scene import Scene
+from .view import View
 
 
 class Recognizer:
@@ -55,9 +63,24 @@ class Recognizer:
 
     def thumbnail(self, name: str) -> bytes:
         """A JPEG of the object's first picture, some 320 pixels across."""
+        template = self._first_model(name).template
+        if template.alpha is None:
+            return template.jpeg.tobytes()
+        picture = template.colour().copy()
+        picture[cv2.resize(template.alpha, picture.shape[1::-1]) < 128] = 255
+        return cv2.imencode(".jpg", picture)[1].tobytes()
+
+    def look_alikes(self, name: str) -> tuple[Alternative, ...]:
+        """The other objects that resemble its first picture, the closest first."""
+        model = self._first_model(name)
+        return self_test.look_alikes(
+            View(model.shape, model.template.colour()), model, self._catalog
+        )
+
+    def _first_model(self, name: str) -> Model:
         if not (models := self._catalog.models_of(check_name(name))):
             raise ObjrecError(f"No object is named {name!r}; list shows the names.")
-        return models[0].template.jpeg.tobytes()
+        return models[0]
 
     def detect(
         self,
@@ -102,7 +125,7 @@ class Recognizer:
         frame = check_image(frame)
         if camera is not None:
             camera.check_image_size(*frame.shape[1::-1])
-        scene = Scene.of(frame, camera, _checked_depth(depth, frame))
+        scene = Scene.of(frame, camera, check_depth(depth, frame))
         return Query(scene, self._catalog, self.settings, names, near)
 
     def learn(
@@ -112,6 +135,7 @@ class Recognizer:
         width: float | None = None,
         *,
         thickness: float | None = None,
+        diameter: float | None = None,
         at: Any = None,
         corners: Any = None,
         mask: np.ndarray | None = None,
@@ -122,18 +146,20 @@ class Recognizer:
         camera: Camera | None = None,
         depth: np.ndarray | None = None,
         from_camera: bool = False,
+        pose: np.ndarray | None = None,
     ) -> LearnReport:
         """Teach an object from one picture. With a folder, it is on the disk when this returns.
 
         `width` and `thickness` are in metres. The pixel `at`, `corners`, a `mask`, alpha or
         `margins="trim"` mark the object if it does not fill the picture. `camera` and `depth`
         describe the picture. With either, or `from_camera`, it shows a scene: if nothing is marked,
-        its one evident object is taken.
+        its one evident object is taken. What depth shows not to be flat is learned as a solid, and
+        so is a can with a `diameter`. `pose` is a known solid's in a further picture.
         """
         name, picture = check_name(name), check_image(picture)
         if replace and add_view:
             raise ObjrecError("replace and add_view exclude each other; give one of them.")
-        depth = _checked_depth(depth, picture)
+        depth = check_depth(depth, picture)
         request = Request(
             name,
             picture,
@@ -154,13 +180,68 @@ class Recognizer:
             add_view |= existing is not None and face not in existing.faces and not replace
             if add_view and existing is None:
                 raise ObjrecError(f"No object is named {name!r}; learn it before adding a view.")
-            if existing and not (replace or add_view):
-                raise ObjrecError(
-                    f"{name!r} exists already; use replace, add_view or another name."
-                )
-            lesson = study(request, self._catalog, existing if add_view else None)
-            self._keep(lesson, add_view, replace)
-        return lesson.report
+            self._check_free(name, replace or add_view)
+            existing = existing if add_view else None
+            capture = capture_of(request, diameter, existing)
+            if pose is not None and not (capture and existing):
+                raise ObjrecError("A pose goes with add_view, for a can or another solid.")
+            if capture is None:
+                lesson = study(request, self._catalog, existing)
+                views, arrays, report = [lesson.view], [lesson.arrays], lesson.report
+            else:
+                capture = joined(capture, request, pose, self._catalog) if existing else capture
+                views = capture.views
+                arrays, report = study_solid(name, capture, camera, self._catalog, existing)
+            self._keep(report.info, views, arrays, add_view, replace)
+        return report
+
+    def learn_around(
+        self,
+        name: str,
+        frames: Iterable[tuple[Any, ...]],
+        *,
+        camera: Camera,
+        at: Any = None,
+        corners: Any = None,
+        mask: np.ndarray | None = None,
+        replace: bool = False,
+        progress: Callable[[Progress], object] | None = None,
+    ) -> LearnReport:
+        """Teach all sides of an object that turns, or that the camera goes round.
+
+        `frames` yields (image, depth), or (image, depth, world_from_camera) where that is known.
+        The marks are for the first. It ends with the frames or, without poses, with a full turn.
+        """
+        if not isinstance(camera, Camera):
+            raise ObjrecError("A walk-around needs the camera's calibration.")
+        marks = {"at": at, "corners": corners, "mask": mask}
+        return self._learn_whole(
+            name, lambda: walked(frames, camera, marks, progress), camera, replace
+        )
+
+    def learn_mesh(
+        self, name: str, path: str | os.PathLike[str], *, unit: str = "m", replace: bool = False
+    ) -> LearnReport:
+        """Teach an object from a textured scan: GLB, OBJ or PLY. It keeps its own coordinates."""
+        return self._learn_whole(name, lambda: scanned(path, unit), None, replace)
+
+    def _learn_whole(
+        self, name: str, capturing: Callable[[], Capture], camera: Camera | None, replace: bool
+    ) -> LearnReport:
+        """This takes a while, for which others may go on changing the library."""
+        name = check_name(name)
+        self.refresh()
+        self._check_free(name, replace)
+        capture = capturing()
+        arrays, report = study_solid(name, capture, camera, self._catalog, None)
+        with self._exclusive():
+            self._check_free(name, replace)
+            self._keep(report.info, capture.views, arrays, False, replace)
+        return report
+
+    def _check_free(self, name: str, may_exist: bool) -> None:
+        if name in self._catalog.infos and not may_exist:
+            raise ObjrecError(f"{name!r} exists already; use replace, add_view or another name.")
 
     def forget(self, name: str) -> None:
         name = check_name(name)
@@ -198,8 +279,14 @@ class Recognizer:
             self.refresh()
             yield
 
-    def _keep(self, lesson: Lesson, add_view: bool, replace: bool) -> None:
-        info, views, arrays = lesson.report.info, [lesson.view], [lesson.arrays]
+    def _keep(
+        self,
+        info: ObjectInfo,
+        views: list[View],
+        arrays: list[Arrays],
+        add_view: bool,
+        replace: bool,
+    ) -> None:
         added = features_cache.summary_of(info, views, arrays)
         if self._library is not None:
             if add_view:
@@ -208,15 +295,3 @@ class Recognizer:
             features_cache.store(self._library, info, views, arrays, replace or add_view)
         catalog = self._catalog
         self._catalog = (catalog.extended(added) if add_view else catalog.changed([added])).warmed()
-
-
-def _checked_depth(depth: np.ndarray | None, image: np.ndarray) -> np.ndarray | None:
-    if depth is None:
-        return None
-    if not isinstance(depth, np.ndarray) or depth.dtype.kind != "f":
-        raise ObjrecError("depth must be a float array in metres; divide millimetres by 1000.")
-    if depth.shape != image.shape[:2]:
-        raise ObjrecError(
-            f"depth has the shape {depth.shape} and the image {image.shape[:2]}; align them first."
-        )
-    return depth

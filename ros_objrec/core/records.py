@@ -67,6 +67,10 @@ class Detection:
     outline: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # Nx2: the silhouette
     centre: tuple[float, ...] = (0.0, 0.0, 0.0)  # of the bounding box `size`, in the object frame
 
+    def __post_init__(self) -> None:
+        if not len(self.outline):
+            object.__setattr__(self, "outline", self.corners)
+
     @property
     def near(self) -> bool:
         """It resembles the named object, but its print or its size is another."""
@@ -84,6 +88,14 @@ class ObjectInfo:
     method: str  # "points", "lines" or "points+lines"
     faces: tuple[str, ...]  # the face of each taught picture, in the order taught
     shape: str = "flat"  # which includes boxes; or "can", "measured" or "mesh"
+    middle: tuple[float, ...] | None = (
+        None  # of its box, unless that lies straight behind the origin
+    )
+
+    @property
+    def centre(self) -> tuple[float, ...]:
+        """The centre of the bounding box, in the object frame."""
+        return self.middle or (0.0, 0.0, 0.0 - (self.size.thickness / 2 if self.size else 0.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,3 +113,13 @@ class LearnReport:
     @property
     def quality(self) -> float:
         return self.info.quality
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """How a walk-around stands after a frame."""
+
+    coverage: float  # 0 to 1: the share of the way round
+    lost: bool
+    outline: np.ndarray  # Nx2 pixels around the object; empty while it is lost
+    message: str

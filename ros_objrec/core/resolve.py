@@ -9,15 +9,18 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from .geometry.depth import in_front
-from .geometry.sizing import has_another_size, size_ratio, with_depth
+from .geometry.depth import RANGE_BIAS, in_front
+from .geometry.rigid_warp import RigidWarp
+from .geometry.sizing import has_another_size, size_ratio, taught_side, with_depth
+from .geometry.transforms import angle_between, apply
 from .geometry.warp import Warp
-from .placement import Placement
+from .placement import Measurement, Placement
 from .records import Pose
 from .verify.coarse_to_fine import PARTLY
 from .verify.finding import OUTCLASSED, Finding
 from .verify.look_alikes import preference
 from .verify.scene import Scene
+from .verify.solids import DISTINCT, RigidAlignment
 from .verify.verdict import CERTAIN, DOUBT, Verdict
 
 SHARED = 0.4  # of one finding's support, lying on the other's surface
@@ -25,6 +28,7 @@ DECISIVE = 0.2  # a smaller preference leaves the loser as an alternative
 AS_FULL = 0.8  # of a contradicted finding's score, for another to take its place
 GATE = 1.0  # object sizes between a track's prediction and a place that continues it
 HYSTERESIS = 1.5  # log odds by which a track holds on to its last verdict
+IN_FRONT = 0.96  # of a surface's depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,7 @@ class History:
     contenders: tuple[Finding, ...]
     pose: Pose | None
     predicted: Warp
+    prior: Pose | None  # the pose that settles a mirror ambiguity
 
 
 def resolve(
@@ -98,7 +103,7 @@ def _continued(places: list[list[Finding]], histories: Sequence[History]) -> lis
     pairs, continued = [], list[History | None]([None] * len(places))
     for number, place in enumerate(places if histories else ()):
         faces = {(each.name, each.model.shape.face) for each in place}
-        size = place[0].warp.stretch(place[0].alignment.anchors).size
+        size = place[0].warp.stretch(place[0].alignment.support).size
         for history in histories:
             if (history.finding.name, history.finding.model.shape.face) in faces:
                 distance = history.predicted.apart(place[0].warp)
@@ -142,7 +147,10 @@ def _hidden(scene: Scene, finding: Finding, neighbours: Sequence[Finding]) -> np
     for other in neighbours:
         if _overlap(finding, other):
             hidden |= other.agrees_at(ideal)
-    if scene.depth is not None and scene.camera and (plane := _placed(scene, finding).plane):
+    if scene.depth is not None and isinstance(finding.warp, RigidWarp):
+        ratios = _depth_ratios(scene, finding.warp, places.reshape(-1, 2))
+        hidden |= (ratios > 0) & (ratios < IN_FRONT)
+    elif scene.depth is not None and scene.camera and (plane := _placed(scene, finding).plane):
         hidden |= in_front(scene.depth, scene.camera, plane, ideal)
     return cv2.dilate(
         hidden.reshape(places.shape[:2]).view(np.uint8), np.ones((3, 3), np.uint8)
@@ -160,7 +168,26 @@ def _remembering(verdict: Verdict, last: Verdict) -> Verdict:
 def _placed(scene: Scene, finding: Finding) -> Placement:
     model = finding.model
     placement = Placement(model.info, model.shape, finding.alignment, len(model.symmetries) > 0)
-    return with_depth(placement, scene.camera, scene.depth)
+    if not isinstance(finding.warp, RigidWarp):
+        return with_depth(placement, scene.camera, scene.depth)
+    ratios, side = (
+        _depth_ratios(scene, finding.warp, finding.alignment.support),
+        taught_side(placement),
+    )
+    if side is None or np.count_nonzero(ratios) < 5:
+        return placement
+    warp, covariance = finding.warp, finding.alignment.covariance
+    error = math.hypot(RANGE_BIAS, math.sqrt(covariance[5, 5]) * warp.surface.span / warp.pivot[2])
+    return replace(
+        placement, measured=Measurement(side.side * np.median(ratios[ratios > 0]), error)
+    )
+
+
+def _depth_ratios(scene: Scene, warp: RigidWarp, places: np.ndarray) -> np.ndarray:
+    """The measured depth over that of the placed surface, or 0 without a reading."""
+    if scene.depth is None:
+        return np.zeros(len(places))
+    return scene.depths(warp.project(places)) / apply(warp.pose, warp.surface.points(places))[:, 2]
 
 
 def _named(
@@ -171,6 +198,7 @@ def _named(
     sound = [each for each in place if not each.contradicted and each.score > least]
     closest = max(place, key=lambda each: each.score - each.verdict.doubt / 100)
     tied = _undecided(sound) if sound else [closest]
+    tied = [_best_pose(each, sound or place) for each in tied]
     placed = {each: _placed(scene, each) for each in tied}
     if history is not None:
         before = history.placement.measured
@@ -188,8 +216,31 @@ def _named(
         placement = replace(placement, rivals=tuple(placed[each] for each in rivals))
     if best.contradicted:
         placement = replace(placement, differences=best.verdict.differences())
-    contenders = {each.model: each for each in sound[::-1] if each.model is not best.model}
+    contenders = {each.model: each for each in sound[::-1] if not _alike(each, best)}
     return Resolution(best, placement, tuple(contenders.values()), history)
+
+
+def _alike(first: Finding, second: Finding) -> bool:
+    """Whether two findings of one place say the same."""
+    one, other = first.warp, second.warp
+    if first.name == second.name and isinstance(one, RigidWarp) and isinstance(other, RigidWarp):
+        return angle_between(one.pose, other.pose) < DISTINCT
+    return first.model is second.model
+
+
+def _best_pose(finding: Finding, place: Sequence[Finding]) -> Finding:
+    """Print that repeats on a solid gives it several poses, unless another side decides."""
+    others = []
+    for twin in place if finding.model.body else ():
+        if twin.name == finding.name and not _alike(twin, finding):
+            margin = preference(finding, twin) or 0.0
+            if margin < -DECISIVE:
+                finding, twin = twin, finding
+            if abs(margin) < DECISIVE and twin.score > AS_FULL * finding.score:
+                others += [twin.warp.pose] if isinstance(twin.warp, RigidWarp) else []
+    if not others or not isinstance(seen := finding.alignment, RigidAlignment):
+        return finding
+    return replace(finding, alignment=replace(seen, others=(*seen.others, *others)))
 
 
 def _undecided(findings: list[Finding]) -> list[Finding]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from .geometry.mesh import Mesh, Rendering, render
+from .geometry.transforms import apply
 from .view import FaceShape
 
 
@@ -45,6 +47,13 @@ def paste(canvas: np.ndarray, picture: np.ndarray, canvas_from_face: np.ndarray)
     layer = cv2.resize(layer, (width, height), interpolation=cv2.INTER_AREA)
     behind = cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2BGR)
     return cv2.add(cv2.multiply(canvas, behind, scale=1 / 255), layer[..., :3])
+
+
+def paste_mesh(canvas: np.ndarray, mesh: Mesh, pose: np.ndarray, matrix: np.ndarray) -> Rendering:
+    """A copy of a BGR canvas with a mesh drawn into it, and the mesh's depth."""
+    mesh = mesh.for_pixels_of(0.7 * apply(pose, mesh.vertices.mean(axis=0))[2] / matrix[0, 0])
+    picture, depth = render(mesh, pose, matrix, canvas.shape[1::-1])
+    return Rendering(np.where(depth[..., None] > 0, picture, canvas), depth)
 
 
 def degrade(

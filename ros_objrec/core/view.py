@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from .doubt import Doubt
+from .geometry.surface import Surface
 
 FACES = ("front", "back", "left", "right", "top", "bottom")
 
@@ -25,6 +26,7 @@ class FaceShape:
     aspect: float  # width over height
     face_from_taught: np.ndarray  # 3x3, from pixels of the picture that the user gave
     doubt: Doubt = field(default_factory=Doubt)
+    surface: Surface | None = None  # None for a flat face
 
     @cached_property
     def half_extent(self) -> np.ndarray:
@@ -62,7 +64,7 @@ class FaceShape:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One straightened picture that covers exactly one face of an object."""
+    """One straightened picture: of exactly one face, or of a solid from one direction."""
 
     shape: FaceShape
     picture: np.ndarray  # uint8 BGR, or BGRA where alpha marks the object's pixels

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from staging import colour, put, shot, taught, wall
 
+from ros_objrec.core.geometry.warp import Warp
 from ros_objrec.core.pyramid import Pyramid
 from ros_objrec.core.search import Scope, search
 from ros_objrec.core.tracking.change import Backdrop
@@ -55,9 +56,11 @@ def test_a_limited_pyramid_equals_the_whole_one_inside_its_window(seed):
 
 def test_a_steady_acceleration_is_predicted_at_uneven_times():
     def placed(time):
-        return np.array([[100, 0, 50 * time + 900 * time**2], [0, 100, 0], [0, 0, 1.0]])
+        return Warp(np.array([[100, 0, 50 * time + 900 * time**2], [0, 100, 0], [0, 0, 1.0]]))
 
     motion = Motion(placed(0), 0.0)
     for time in (0.03, 0.07, 0.1):
         motion = motion.continued(placed(time), time)
-    np.testing.assert_allclose(motion.predict(0.14, 0j), placed(0.14), atol=0.4)
+    np.testing.assert_allclose(
+        motion.predict(0.14, 0j).ideal_from_face, placed(0.14).ideal_from_face, atol=0.4
+    )

@@ -17,6 +17,7 @@ FOUND = Detection(
     np.eye(3),
     size=Size(0.4, 0.4, 0.25),
     pose=Pose(FACING, np.eye(6), False),
+    centre=(0, 0, -0.125),
 )
 
 
@@ -34,7 +35,7 @@ def test_outline_axes_and_box_are_drawn_on_a_copy(channels):
 
 def test_an_object_far_outside_the_frame_does_no_harm():
     behind = Pose(np.diag([1.0, 1, -1, 1]) @ FACING, np.eye(6), True)
-    wild = replace(FOUND, corners=CORNERS * 1e12, pose=behind)
+    wild = replace(FOUND, corners=CORNERS * 1e12, outline=CORNERS * 1e12, pose=behind)
     assert not draw_detections(np.zeros((480, 640), np.uint8), [wild], CAMERA)[:400].any()
 
 

@@ -17,12 +17,25 @@ _STEP = 0.01
 _STEPS = np.array([[0, 0], [_STEP, 0], [0, _STEP]])
 _IDENTITY = np.eye(3).ravel()
 CENTRE = np.zeros((1, 2))
+DAMPING = 5.0
+PERSPECTIVE_PRIOR = 1.0  # keeps a face that barely shows from leaning without cause
+_RESTRAINT = np.diag([DAMPING] * 6 + [DAMPING + PERSPECTIVE_PRIOR] * 2)
 
 
 class Stretch(NamedTuple):
     size: float  # the square root of the face's area in pixels; 0 if it is seen from behind
     squeeze: float  # the largest magnification over the smallest
     angle: float  # the direction on the face that is magnified least
+
+    @classmethod
+    def of(cls, right: complex, down: complex) -> Stretch:
+        """From the pixels by which a unit step along each axis of the face moves a point."""
+        scale, tilt = (right - 1j * down) / 2, (right + 1j * down) / 2
+        longest, shortest = abs(scale) + abs(tilt), abs(scale) - abs(tilt)
+        if not shortest > 0:
+            return cls(0.0, 1.0, 0.0)
+        angle = (cmath.phase(tilt / scale) + cmath.pi) / 2
+        return cls((longest * shortest) ** 0.5, longest / shortest, angle)
 
     @property
     def breadth(self) -> float:
@@ -66,18 +79,17 @@ class Warp:
         """How the face is magnified and foreshortened amid these points (N, 2)."""
         middle = places.sum(axis=0) / len(places)
         (x, y), (x1, y1), (x2, y2) = self.project(middle + _STEPS).tolist()
-        right, down = complex(x1 - x, y1 - y) / _STEP, complex(x2 - x, y2 - y) / _STEP
-        scale, tilt = (right - 1j * down) / 2, (right + 1j * down) / 2
-        longest, shortest = abs(scale) + abs(tilt), abs(scale) - abs(tilt)
-        if not shortest > 0:
-            return Stretch(0.0, 1.0, 0.0)
-        angle = (cmath.phase(tilt / scale) + cmath.pi) / 2
-        return Stretch((longest * shortest) ** 0.5, longest / shortest, angle)
+        return Stretch.of(complex(x1 - x, y1 - y) / _STEP, complex(x2 - x, y2 - y) / _STEP)
+
+    @property
+    def centre(self) -> complex:
+        """In ideal pixels, as x + iy."""
+        x, y, w = self.ideal_from_face[:, 2].tolist()
+        return complex(x / w, y / w)
 
     def apart(self, other: Warp) -> float:
         """The ideal pixels between the centres of two placements."""
-        (x, y, w), (u, v, t) = (each.ideal_from_face[:, 2].tolist() for each in (self, other))
-        return abs(complex(x / w - u / t, y / w - v / t))
+        return abs(self.centre - other.centre)
 
     def after(self, move: np.ndarray) -> Warp:
         """The warp of the face once it has been moved on itself, by a 3x3 map."""
@@ -86,6 +98,21 @@ class Warp:
 
     def shifted(self, x: float, y: float) -> Warp:
         return Warp(np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]) @ self.ideal_from_face, self.lens)
+
+    def moved_like(self, before: Warp, after: Warp) -> Warp:
+        """The warp once it has moved as another one in the same place has."""
+        moved = after.ideal_from_face @ before._face_from_ideal @ self.ideal_from_face
+        return Warp(moved / moved[2, 2], self.lens)
+
+    def steepest(self, flat: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Responses (N, 2, P) to this warp's step, from those (N, 2, 8) to a homography's."""
+        return flat
+
+    def restraint(self) -> tuple[np.ndarray, np.ndarray]:
+        """What the normal equations hold before any evidence."""
+        pull = np.zeros(8)
+        pull[6:] = -PERSPECTIVE_PRIOR * self.ideal_from_face[2, :2]
+        return _RESTRAINT, pull
 
     def updated(self, step: np.ndarray) -> Warp:
         """The warp after a step of the parameters that `jacobian` speaks of."""

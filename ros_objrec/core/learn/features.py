@@ -19,6 +19,8 @@ TEXTURED = 32.0  # the Template.texture from which patches need no help from edg
 
 def appearance_of(view: View) -> Appearance:
     template, edges = Template.of(view), None
+    if view.shape.surface is not None:
+        return Appearance(template)
     if template.texture() < TEXTURED and min(view.picture.shape[:2]) >= MIN_SIDE:
         canvas = Canvas.of(view)
         edges, lines = describe(canvas)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -9,7 +10,10 @@ import numpy as np
 
 from .. import simulation
 from ..catalog import Catalog
-from ..geometry.homography import transform
+from ..geometry.camera import Camera
+from ..geometry.rigid_warp import RigidWarp
+from ..geometry.transforms import inverse, rigid
+from ..geometry.warp import Warp
 from ..model.model import Model
 from ..records import Alternative
 from ..search import Scope, search
@@ -19,6 +23,7 @@ from ..verify.look_alikes import preference
 from ..verify.scene import Scene
 from ..verify.verification import verify
 from ..view import View
+from .solids.views import mesh_of
 
 SIDE = 256
 CAMERA = np.array([[600.0, 0, SIDE / 2], [0, 600, SIDE / 2], [0, 0, 1]])
@@ -40,33 +45,51 @@ def _clutter() -> np.ndarray:
     return cv2.resize(blotches, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
 
 
-def _staged(view: View, size: float, tilt: float, roll: float) -> tuple[np.ndarray, np.ndarray]:
-    """A frame that shows the view, and its frame_from_face."""
-    size = min(size, 0.45 * SIDE / view.shape.half_extent.max() * 1.5)
+def _staged(view: View, size: float, tilt: float, roll: float) -> tuple[np.ndarray, Warp]:
+    """A frame that shows the view, and where."""
+    size, surface = min(size, 0.45 * SIDE / view.shape.half_extent.max() * 1.5), view.shape.surface
+    if surface is not None:  # one view shows less of itself from aside than a flat face does
+        tilt *= 0.7 * min(surface.reach, 1.0)
     pose = simulation.face_pose(CAMERA, CAMERA[:2, 2], size, *np.radians([tilt, 2 * roll, roll]))
-    frame_from_face = CAMERA @ pose[:3, [0, 1, 3]]
-    return simulation.paste(_clutter(), view.picture, frame_from_face), frame_from_face
+    if surface is None:
+        frame_from_face = CAMERA @ pose[:3, [0, 1, 3]]
+        frame = simulation.paste(_clutter(), view.picture, frame_from_face)
+        return frame, Warp(frame_from_face / frame_from_face[2, 2])
+    pose[:3, 3] *= surface.span
+    pose = pose @ inverse(rigid(surface.object_from_camera[:3, :3], surface.centre))
+    frame = simulation.paste_mesh(_clutter(), mesh_of(view), pose, CAMERA).picture
+    return frame, RigidWarp.of(pose, surface, Camera(CAMERA))
 
 
-def quality(view: View, alone: Catalog) -> float:
-    """The share of the trials in which a catalog that holds just this view finds it."""
+def quality(views: View | Sequence[View], alone: Catalog) -> float:
+    """The share of the trials in which a catalog that holds just these views finds them."""
+    views = [views] if isinstance(views, View) else views
     rng, passed = np.random.default_rng(0), 0
-    for size, tilt, roll, gain, blur in TRIALS:
+    for number, (size, tilt, roll, gain, blur) in enumerate(TRIALS):
+        view = views[number * min(len(views), 10) // len(TRIALS)]
         frame, truth = _staged(view, size, tilt, roll)
-        scene = Scene.of(simulation.degrade(frame, rng, gain, blur=blur))
+        scene = Scene.of(simulation.degrade(frame, rng, gain, blur=blur), Camera(CAMERA))
         passed += any(
             _is_right(each, truth, size) for each in search(scene, alone, Scope()).findings
         )
     return passed / len(TRIALS)
 
 
-def _is_right(finding: Finding, truth: np.ndarray, size: float) -> bool:
-    corners, found = finding.model.shape.corners, finding.alignment.ideal_from_face
+def _is_right(finding: Finding, truth: Warp, size: float) -> bool:
+    found, places = finding.warp, finding.model.shape.corners
+    if isinstance(found, RigidWarp) and isinstance(truth, RigidWarp):
+        found, places = found.through(truth.surface), truth.facing
     return not finding.contradicted and any(
-        np.abs(transform(found @ turn, corners) - transform(truth, corners)).mean()
-        < TOLERANCE * size
-        for turn in (np.eye(3), *finding.model.symmetries)
+        np.abs(warp.ideal(places) - truth.ideal(places)).mean() < TOLERANCE * size
+        for warp in (found, *map(found.after, finding.model.symmetries))
     )
+
+
+def described(alike: Sequence[Alternative]) -> list[str]:
+    return [
+        f"It {'cannot be told from' if other.score == 1 else 'resembles'} {other.name!r}."
+        for other in alike[:3]
+    ]
 
 
 def look_alikes(view: View, model: Model, known: Catalog) -> tuple[Alternative, ...]:
@@ -75,8 +98,9 @@ def look_alikes(view: View, model: Model, known: Catalog) -> tuple[Alternative, 
     if not known.infos.keys() - {name}:
         return ()
     frame, truth = _staged(view, 170, 0, 0)
-    scene, scores = Scene.of(frame), dict[str, float]()
-    own = verify(scene, model, Hypothesis(scene.warp(truth), view.shape.corners, 2.0))
+    scene, scores = Scene.of(frame, Camera(CAMERA)), dict[str, float]()
+    focus = truth.facing if isinstance(truth, RigidWarp) else view.shape.corners
+    own = verify(scene, model, Hypothesis(truth, focus, 2.0))
     for each in search(scene, known, Scope()).findings:
         if each.name != name and each.score > ALIKE:
             score = min(each.score, 0.95)

@@ -1,4 +1,4 @@
-"""One object as bytes: a preamble, a JSON header, the features, then a PNG for each view.
+"""One object as bytes: a preamble, a JSON header, the features, the depth maps, then the PNGs.
 
 All that opening a library needs comes before the pictures. docs/library.md has the layout.
 """
@@ -21,12 +21,13 @@ import numpy as np
 
 from ..doubt import Doubt
 from ..errors import ObjrecError
+from ..geometry.surface import Surface
 from ..images import decode_image
 from ..names import check_name, file_stem
 from ..records import ObjectInfo, Size
 from ..view import FACES, FaceShape, View
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 is the same without surfaces
 SUFFIX = ".objrec"
 MAX_OBJECT_BYTES = 256_000_000
 MAX_VIEWS = 256
@@ -36,6 +37,7 @@ _MAGIC = b"\x89OBJREC\n"
 _VERSION = struct.Struct("<8sI")  # the part of the preamble that no later format may change
 _PREAMBLE = struct.Struct("<8sIII")  # magic, version, the header's length and its CRC-32
 _ALIGNMENT = 16  # arrays are used in place, so each starts where any sample type may
+_SURFACE_MATRICES = {"face_from_grid": 3, "rays_from_face": 3, "object_from_camera": 4}
 
 
 class NewerFormatError(ObjrecError):
@@ -68,11 +70,9 @@ def file_name(name: str) -> str:
 
 def encode(entry: Entry) -> bytes:
     """The contents of the entry's file."""
-    features, arrays = bytearray(), {}
-    for key, array in entry.features.items():
-        features += bytes(-len(features) % _ALIGNMENT)
-        arrays[key] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(features)}
-        features += array.tobytes()
+    features, arrays = _packed(entry.features)
+    surfaces = [view.shape.surface for view in entry.views]
+    depths, grids = _packed({str(n): each.depth for n, each in enumerate(surfaces) if each})
     # OpenCV's default settings for PNG are its fastest.
     pictures = [cv2.imencode(".png", view.picture)[1].tobytes() for view in entry.views]
     views = [
@@ -81,18 +81,20 @@ def encode(entry: Entry) -> bytes:
             "aspect": view.shape.aspect,
             "face_from_taught": view.shape.face_from_taught.tolist(),
             "doubt": asdict(view.shape.doubt),
+            "surface": surface and _surface_record(surface, grids[str(number)]),
             **_describe(picture),
         }
-        for view, picture in zip(entry.views, pictures)
+        for number, (view, surface, picture) in enumerate(zip(entry.views, surfaces, pictures))
     ]
     described = {
         "info": asdict(entry.info),
         "features": {"version": entry.features_version, "arrays": arrays, **_describe(features)},
+        "depths": _describe(depths),
         "views": views,
     }
     header = json.dumps(described, default=float).encode()
     preamble = _PREAMBLE.pack(_MAGIC, FORMAT_VERSION, len(header), zlib.crc32(header))
-    data = b"".join([preamble, header, features, *pictures])
+    data = b"".join([preamble, header, features, depths, *pictures])
     pixels = sum(math.prod(view.picture.shape[:2]) for view in entry.views)
     if len(data) > MAX_OBJECT_BYTES or len(views) > MAX_VIEWS or pixels > _MAX_OBJECT_PIXELS:
         raise ObjrecError(
@@ -101,6 +103,21 @@ def encode(entry: Entry) -> bytes:
             "teach it again from fewer pictures."
         )
     return data
+
+
+def _packed(arrays: dict[str, np.ndarray]) -> tuple[bytearray, dict[str, Any]]:
+    """One block, and where each array lies in it."""
+    block, places = bytearray(), {}
+    for key, array in arrays.items():
+        block += bytes(-len(block) % _ALIGNMENT)
+        places[key] = {"dtype": array.dtype.str, "shape": array.shape, "offset": len(block)}
+        block += array.tobytes()
+    return block, places
+
+
+def _surface_record(surface: Surface, depth: dict[str, Any]) -> dict[str, Any]:
+    matrices = {name: getattr(surface, name).tolist() for name in _SURFACE_MATRICES}
+    return {"depth": depth, "error": surface.error, "reach": surface.reach, **matrices}
 
 
 def read_summary(stream: BinaryIO, source: str, *, check_pictures: bool = False) -> Summary:
@@ -163,20 +180,24 @@ def _read(stream: BinaryIO, source: str) -> tuple[Summary, Iterator[bytearray]]:
     stream.seek(0)
     _require(size >= _PREAMBLE.size, "it is cut short")
     magic, version, length, checksum = _PREAMBLE.unpack(stream.read(_PREAMBLE.size))
-    _require(magic == _MAGIC and version == FORMAT_VERSION, "it is no object file")
+    _require(magic == _MAGIC and version >= 1, "it is no object file")
     _require(size <= MAX_OBJECT_BYTES and length <= _MAX_HEADER_BYTES, "it is too large")
     header = json.loads(_read_block(stream, {"length": length, "crc32": checksum}))
     features, views = header["features"], header["views"]
-    lengths = [block["length"] for block in (features, *views)]
+    depths = header["depths"] if version > 1 else _describe(b"")
+    lengths = [block["length"] for block in (features, depths, *views)]
     _require(min(lengths) >= 0 and stream.tell() + sum(lengths) == size, "its length is wrong")
     _require(1 <= len(views) <= MAX_VIEWS, "it has no views, or too many")
-    block = _read_block(stream, features)
+    block, grids = _read_block(stream, features), _read_block(stream, depths)
     summary = Summary(
         _info(header["info"]),
-        tuple(_shape(view) for view in views),
+        tuple(_shape(view, grids) for view in views),
         {key: _array(block, **array) for key, array in features["arrays"].items()},
         str(features["version"]),
     )
+    flat = summary.info.shape == "flat"
+    whole = all((shape.surface is None) == flat for shape in summary.shapes)
+    _require(whole and (flat or summary.info.size is not None), "its views do not fit its shape")
     return summary, (_read_block(stream, view) for view in views)
 
 
@@ -204,6 +225,9 @@ def _info(stored: dict[str, Any]) -> ObjectInfo:
         quality=float(stored["quality"]),
         method=str(stored["method"]),
         faces=tuple(stored["faces"]),
+        shape=str(stored.get("shape", "flat")),
+        middle=stored.get("middle")
+        and tuple(np.array(stored["middle"], float).reshape(3).tolist()),
     )
     _require(
         size is None or (min(size[:2]) > 0 and size.thickness >= 0 and math.isfinite(sum(size))),
@@ -213,14 +237,28 @@ def _info(stored: dict[str, Any]) -> ObjectInfo:
     return info
 
 
-def _shape(stored: dict[str, Any]) -> FaceShape:
+def _shape(stored: dict[str, Any], grids: bytearray) -> FaceShape:
     matrix = np.array(stored["face_from_taught"], float).reshape(3, 3)
     doubts = {name: float(value) for name, value in stored.get("doubt", {}).items()}
     _require(all(0 <= value < math.inf for value in doubts.values()), "a doubt is impossible")
-    shape = FaceShape(stored["face"], float(stored["aspect"]), matrix, Doubt(**doubts))
+    surface = stored.get("surface") and _surface(stored["surface"], grids)
+    shape = FaceShape(stored["face"], float(stored["aspect"]), matrix, Doubt(**doubts), surface)
     possible = shape.face in FACES and 0 < shape.aspect < math.inf and np.isfinite(matrix).all()
     _require(bool(possible), "a view is impossible")
     return shape
+
+
+def _surface(stored: dict[str, Any], grids: bytearray) -> Surface:
+    depth = _array(grids, **stored["depth"]).astype(np.float32)
+    matrices = [
+        np.array(stored[name], float).reshape(n, n) for name, n in _SURFACE_MATRICES.items()
+    ]
+    error, reach = float(stored["error"]), float(stored["reach"])
+    finite = all(np.isfinite(each).all() for each in (depth, *matrices, np.array([error, reach])))
+    regular = finite and all(np.linalg.det(each) > 0 for each in matrices)
+    sound = regular and depth.ndim == 2 and min(depth.shape) > 1 and depth.all() and depth.max() > 0
+    _require(bool(sound), "a surface is impossible")
+    return Surface(depth, matrices[0], matrices[1], matrices[2], error, reach)
 
 
 def _require(condition: bool, reason: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..records import ObjectInfo
 from ..view import FaceShape
+from .body import Body
 from .edges import Edges
 from .lines import LineModel
 from .template import Template
@@ -36,3 +37,4 @@ class Appearance:
 class Model(Appearance):
     info: ObjectInfo
     owner: int  # its number in the index
+    body: Body | None = None  # the solid that it is a view of

@@ -66,6 +66,7 @@ def is_colourless(bgr: np.ndarray) -> bool:
 class Print:
     """An image on the grid, in the forms that are compared."""
 
+    grey: np.ndarray
     detail: np.ndarray
     energy: np.ndarray  # of the detail, at half the resolution
     colours: np.ndarray  # float32 BGR, at half the resolution
@@ -73,7 +74,7 @@ class Print:
     @classmethod
     def of(cls, grey: np.ndarray, colours: np.ndarray) -> Print:
         detail = detail_of(grey)
-        return cls(detail, local_mean(detail * detail), colours)
+        return cls(grey, detail, local_mean(detail * detail), colours)
 
     def levelled(self, floor: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The detail at unit contrast, and its least and greatest values within a pixel."""

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ..catalog import Catalog
+from ..geometry.rigid_warp import RigidWarp
+from ..model.model import Model
 from ..propose.jets.matching import Matches
-from ..propose.jets.voting import Ballot
+from ..propose.jets.voting import Ballot, Cluster
+from ..propose.poses import poses
 from ..verify.coarse_to_fine import CLEAR, PARTLY
 from ..verify.finding import Finding, Rejection
 from ..verify.hypothesis import Hypothesis
@@ -20,6 +24,7 @@ STRONG = 3.5  # a cluster this strong is seldom chance
 CROWD = 4  # finds
 RIVAL_STRENGTH = 0.2  # of a find's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another placement may fit better
+NEARBY = 0.12  # of a solid's length, between a match and where the find puts it
 
 
 @dataclass
@@ -54,12 +59,15 @@ def by_jets(
 
     def claim(finding: Finding, strength: float) -> None:
         explained = finding.explains(points)
-        own = explained & (matches.owners == finding.model.owner)
+        own = consistent = explained & (matches.owners == finding.model.owner)
+        if (body := finding.model.body) is not None:
+            own = finding.encloses(points) & np.isin(matches.owners, body.owners)
+            consistent = _consistent(matches, own, finding)
         needed[explained] = np.maximum(needed[explained], RIVAL_STRENGTH * strength)
         needed[own] = REPEAT_STRENGTH * strength
         floors[explained] = np.maximum(floors[explained], finding.floor)
         if finding.score > (CLEAR if strength > STRONG else PARTLY):
-            ballot.withdraw(own)
+            ballot.withdraw(consistent)
 
     for finding in known:
         claim(finding, STRONG)
@@ -80,12 +88,38 @@ def by_jets(
             floor = float(np.sort(floors[rows])[(len(rows) - 1) // 2])
             if floor and model.lines and strength < STRONG:  # any plain object has such corners
                 continue
-            ideal_from_face, focus = cluster.fit()
-            strong = strength > STRONG and not (floor or model.lines)
-            warp, slack = scene.warp(ideal_from_face), 2 * cluster.pixel_size
-            result = verify(scene, model, Hypothesis(warp, focus, slack, strong, floor))
+            result = _verified(scene, model, cluster, floor)
             yield result
             if isinstance(result, Finding):
                 claim(result, strength)
             if not floor:  # a contest for a place that is taken costs the others nothing
                 budget.record(strength, isinstance(result, Finding))
+
+
+def _verified(scene: Scene, model: Model, cluster: Cluster, floor: float) -> Finding | Rejection:
+    strong, slack = cluster.strength > STRONG and not (floor or model.lines), 2 * cluster.pixel_size
+    if model.shape.surface is None:
+        ideal_from_face, focus = cluster.fit()
+        return verify(
+            scene, model, Hypothesis(scene.warp(ideal_from_face), focus, slack, strong, floor)
+        )
+    warps, focus = poses(cluster, model.shape.surface, scene.pinhole)
+    result: Finding | Rejection = Rejection(model, "no pose of it fits its matches")
+    for warp in warps:
+        result = verify(scene, model, Hypothesis(warp, focus, slack, strong, floor))
+        if isinstance(result, Finding) or not (strong or result.evidence):
+            break
+    return result
+
+
+def _consistent(matches: Matches, own: np.ndarray, finding: Finding) -> np.ndarray:
+    """Which of a solid's own matches say what was found. The rest may be of print that repeats."""
+    warp, body, consistent = finding.warp, finding.model.body, np.zeros(len(own), bool)
+    assert isinstance(warp, RigidWarp) and body is not None
+    for owner, surface in zip(body.owners.tolist(), body.surfaces):
+        if len(rows := np.flatnonzero(own & (matches.owners == owner))) > 1:
+            points = surface.points(matches.places[rows].view(np.float32).reshape(-1, 2))
+            pixels = cv2.perspectiveTransform(points[None], warp.ideal_from_object)
+            apart = np.abs(pixels.view(np.complex64).ravel() - matches.points[rows])
+            consistent[rows] = apart < NEARBY * max(finding.bounds[2:])
+    return consistent

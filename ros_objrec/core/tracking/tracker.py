@@ -11,10 +11,12 @@ import numpy as np
 
 from ..errors import ObjrecError
 from ..geometry.camera import Camera
+from ..geometry.transforms import checked_pose, inverse
 from ..pipeline import Recognition, recognise
 from ..recognizer import Recognizer
 from ..records import Detection
 from ..resolve import History
+from .ego_motion import carried
 from .motion import Motion
 from .schedule import Schedule
 from .tracks import Track, follow, predicted
@@ -38,6 +40,7 @@ class Tracker:
         self._stamp, self._clock = -math.inf, 0.0
         self._source: tuple[Camera | None, tuple[int, ...]] | None = None
         self._schedule = Schedule()
+        self._camera_pose: np.ndarray | None = None
 
     def update(
         self,
@@ -47,10 +50,15 @@ class Tracker:
         depth: np.ndarray | None = None,
         names: Collection[str] | None = None,
         near: bool = False,
+        camera_pose: np.ndarray | None = None,
     ) -> list[Detection]:
-        """As `Recognizer.detect`, with a `track_id` on each detection. `stamp` is in seconds."""
+        """As `Recognizer.detect`, with a `track_id` on each detection. `stamp` is in seconds.
+
+        `camera_pose` is the 4x4 pose of the optical frame in any fixed frame, if that is known.
+        """
         query = self.recognizer.query(frame, camera, depth, names, near)
         self._advance(stamp, (camera, query.scene.image.shape[:2]))
+        self._move_camera(None if camera_pose is None else checked_pose(camera_pose), camera)
         self._tracks = predicted(self._tracks, self._clock)
         followed, troubled_for = follow(query.scene, query.catalog, self._tracks)
         scope, self._schedule = self._schedule.plan(query, followed, troubled_for)
@@ -75,6 +83,14 @@ class Tracker:
             if self._clock - track.motion.stamp <= MEMORY or track.age < MEMORY_FRAMES
         ]
 
+    def _move_camera(self, pose: np.ndarray | None, camera: Camera | None) -> None:
+        before, self._camera_pose = self._camera_pose, pose
+        if pose is None or before is None or camera is None:
+            self._tracks = [replace(t, landmark=None) if t.landmark else t for t in self._tracks]
+        else:
+            motion = inverse(pose) @ before
+            self._tracks = [carried(track, motion, camera) for track in self._tracks]
+
     def _remember(self, recognition: Recognition) -> list[Detection]:
         """Continue or begin a track for each face, and give the detections their ids."""
         waiting = {track.history: track for track in self._tracks}
@@ -91,11 +107,12 @@ class Tracker:
             detections.append(replace(instance.detection, track_id=track_id))
             for face, last in zip(faces, lasts):
                 warp, pose = face.finding.warp, instance.detection.pose
-                history = History(face.finding, face.placement, face.contenders, pose, warp)
-                motion, surprise = Motion(warp.ideal_from_face, self._clock), math.inf
+                history = History(face.finding, face.placement, face.contenders, pose, warp, pose)
+                track = Track(track_id, history, Motion(warp, self._clock))
                 if last is not None:
-                    motion = last.motion.continued(warp.ideal_from_face, self._clock)
+                    motion = last.motion.continued(warp, self._clock)
                     surprise = warp.apart(last.history.predicted)
-                tracks.append(Track(track_id, history, motion, surprise))
+                    track = Track(track_id, history, motion, surprise, landmark=last.landmark)
+                tracks.append(track)
         self._tracks = [*tracks, *waiting.values()]
         return detections

@@ -7,17 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-import numpy as np
-
 from ..catalog import Catalog
-from ..geometry.warp import Warp
+from ..geometry.rigid_warp import RigidWarp
 from ..propose import copies
 from ..pyramid import Window
+from ..records import Pose
 from ..resolve import History
 from ..verify.finding import Finding
 from ..verify.hypothesis import Hypothesis
 from ..verify.scene import Scene
-from ..verify.verification import verify
+from ..verify.verification import follow_solid, verify
 from .motion import Motion
 
 RETRIES = 3  # frames for which a lost instance is still looked for where it should be
@@ -36,6 +35,7 @@ class Track:
     motion: Motion
     surprise: float = math.inf  # pixels by which its last prediction was off
     age: int = 0  # frames since it was seen
+    landmark: tuple[Pose, Pose] | None = None  # an earlier pose, and the same in today's frame
 
 
 def predicted(tracks: Sequence[Track], time: float) -> list[Track]:
@@ -44,10 +44,8 @@ def predicted(tracks: Sequence[Track], time: float) -> list[Track]:
     drift = complex(median(each.real for each in drifts), median(each.imag for each in drifts))
     later = []
     for track in tracks:
-        expected = track.motion.predict(time, drift)
-        warp = Warp(expected / expected[2, 2], track.history.predicted.lens)
-        history = replace(track.history, predicted=warp)
-        later.append(Track(track.track_id, history, track.motion, track.surprise, track.age + 1))
+        history = replace(track.history, predicted=track.motion.predict(time, drift))
+        later.append(replace(track, history=history, age=track.age + 1))
     return later
 
 
@@ -59,7 +57,8 @@ def follow(scene: Scene, catalog: Catalog, tracks: Sequence[Track]) -> tuple[lis
         found, last = _follow(scene, catalog, track), track.history.finding
         findings += found
         if not any(
-            each.model.owner == last.model.owner
+            each.name == last.name
+            and each.model.shape.face == last.model.shape.face
             and each.score > SCORE_DROP * last.score
             and (last.contradicted or not each.contradicted)
             for each in found
@@ -74,13 +73,12 @@ def _follow(scene: Scene, catalog: Catalog, track: Track) -> list[Finding]:
     slack, results = min(0.3 + track.surprise, MAX_SLACK), []
     for each in (last, *track.history.contenders):
         if model := catalog.models.get(each.model.owner):
-            warp = expected
-            if each is not last:
-                warp = warp.after(
-                    np.linalg.solve(last.warp.ideal_from_face, each.warp.ideal_from_face)
-                )
-            hypothesis = Hypothesis(warp, each.alignment.support, slack, strong=True)
-            results.append(verify(scene, model, hypothesis, each))
+            warp = expected if each is last else each.warp.moved_like(last.warp, expected)
+            if model.body is not None and isinstance(warp, RigidWarp):
+                results.append(follow_solid(scene, model, warp, slack, each))
+            else:
+                hypothesis = Hypothesis(warp, each.alignment.support, slack, strong=True)
+                results.append(verify(scene, model, hypothesis, each))
     found = [each for each in results if isinstance(each, Finding)]
     model = catalog.models.get(last.model.owner)
     if found or model is None or track.motion.drift is not None:

@@ -1,4 +1,4 @@
-"""One Gauss-Newton aligner. Patches and edge points add to the same normal equations."""
+"""One Gauss-Newton aligner. Patches, edge points and depth add to the same normal equations."""
 
 from __future__ import annotations
 
@@ -8,18 +8,17 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Warp
 from ..model.edges import Edges
 from ..model.patches import Patches
+from .depth_term import DepthReading
 from .edge_term import EdgeReading, relit
 from .patch_term import PatchReading
 from .scene import Scene
 
-DAMPING = 5.0
-PERSPECTIVE_PRIOR = 1.0  # keeps a face that barely shows from leaning without cause
 SETTLED = 0.5  # pixels of the level; a smaller step is the last
 EDGE_TOLERANCES = (3.0, 1.5, 0.7)  # pixels; edge points that found another step fall away in turn
-_RESTRAINT = np.diag([DAMPING] * 6 + [DAMPING + PERSPECTIVE_PRIOR] * 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,8 @@ class Fit:
     octave: int
     patches: PatchReading
     edges: EdgeReading | None
-    normal: np.ndarray  # the 8x8 matrix of the normal equations
+    depth: DepthReading | None
+    normal: np.ndarray  # the matrix of the normal equations
     settled: bool
 
     @cached_property
@@ -83,9 +83,13 @@ def align(
     lit = relit(scene, edges, warp) if edges else None
     for _ in range(steps):
         reading, outline = PatchReading.of(scene, patches, warp, octave, trust), None
-        normal, pull = reading.equations()
-        normal += _RESTRAINT
-        pull[6:] -= PERSPECTIVE_PRIOR * warp.ideal_from_face[2, :2]
+        (normal, pull), (restraint, prior) = reading.equations(warp), warp.restraint()
+        normal, pull, depth = normal + restraint, pull + prior, None
+        if scene.depth is not None and isinstance(warp, RigidWarp):
+            depth = DepthReading.of(scene, warp)
+        if depth is not None:
+            more, further = depth.equations()
+            normal, pull = normal + more, pull + further
         if edges is None or lit is None:
             step = _solved(normal, pull)
         else:
@@ -98,7 +102,7 @@ def align(
         warp = warp.updated(step)
         if settled := max(map(abs, step.tolist())) * patches.size < SETTLED:
             break
-    return Fit(warp, octave, reading, outline, normal, settled)
+    return Fit(warp, octave, reading, outline, depth, normal, settled)
 
 
 def _solved(normal: np.ndarray, pull: np.ndarray) -> np.ndarray:

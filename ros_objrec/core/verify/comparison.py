@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 
 import cv2
 import numpy as np
 
+from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Warp
 from ..model.reference import BLURS, Print, Reference, halved, is_colourless, local_mean
 from ..pyramid import resample, to_grey
 from .scene import Scene
+from .sheen import sheen
 
 NOISE = 4.0  # squared grey levels of detail, in normal light, that say nothing
 MAX_CAST = 1.4  # the most by which the light may favour one channel
@@ -37,6 +39,7 @@ class Comparison:
     shown: np.ndarray  # 1 within the frame
     contrast: float  # of the frame's detail, over the picture's
     blur: float  # pixels of the grid, as a standard deviation along the longest axis
+    light: np.ndarray | None  # of a solid: the grey levels that have been put down to its sheen
 
     @cached_property
     def hue_turns(self) -> np.ndarray:
@@ -58,6 +61,14 @@ def compare(scene: Scene, reference: Reference, warp: Warp, may_bend: bool) -> C
         if after > WORTH_BENDING * abs(before):
             (seen, shown), likeness = unbent, better
 
+    light = None
+    if isinstance(warp, RigidWarp):
+        agreeing = cv2.blur(np.square(np.maximum(likeness, 0)), (7, 7)) * reference.core * shown
+        light = sheen(reference, warp.surface, seen.grey, np.minimum(3 * agreeing, 1))
+        colours = np.maximum(seen.colours - halved(light)[..., None], 0)
+        seen = Print.of(seen.grey - light, colours)
+        likeness = _likeness(seen, sharp)
+
     colourless = reference.colourless or is_colourless(seen.colours)
     valid = reference.core * shown
     trust = np.square(np.square(np.maximum(likeness, 0))) * valid
@@ -70,9 +81,9 @@ def compare(scene: Scene, reference: Reference, warp: Warp, may_bend: bool) -> C
     trust = np.square(np.square(np.maximum(likeness, 0))) * valid
     contrast = math.sqrt((np.vdot(trust, seen.energy) + 1) / (np.vdot(trust, taught.energy) + 1))
     colours, relit = _relit(reference, taught, colours, trust + 0.01 * valid)
-    seen = Print(seen.detail, seen.energy, colours)
+    seen = replace(seen, colours=colours)
     return Comparison(
-        reference, seen, taught, relit, likeness, trust, shown, contrast, BLURS[blur][0]
+        reference, seen, taught, relit, likeness, trust, shown, contrast, BLURS[blur][0], light
     )
 
 

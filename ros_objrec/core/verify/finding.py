@@ -16,6 +16,7 @@ from .verdict import DOUBT, Verdict
 
 CONVINCING = 0.85  # a score that leaves no room for a much better placement
 OUTCLASSED = 0.6  # a rival with less than this share of the score needs no closer look
+_COMPASS = np.array([wave(np.arange(16) * np.pi / 8) for wave in (np.cos, np.sin)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +62,25 @@ class Finding:
     @cached_property
     def bounds(self) -> tuple[int, ...]:
         """The left, top, width and height of the outline, in ideal pixels."""
-        corners = self.warp.ideal(self.model.shape.corners).clip(-1e6, 1e6)
+        shape = self.model.shape
+        corners = self.warp.ideal(shape.surface.samples.places if shape.surface else shape.corners)
+        corners = corners.clip(-1e6, 1e6)
         return tuple(cv2.boundingRect(corners.astype(np.float32)))
 
     def encloses(self, ideal: np.ndarray) -> np.ndarray:
         """Which ideal pixels (N, 2) lie within the outline."""
+        if self.model.body is not None:
+            inside = (self._sides[2, :, None] > self._sides[:2].T @ ideal.T).all(axis=0)
+            return np.asarray(inside)
         inside = np.abs(self.warp.on_face(ideal)) < self.model.shape.half_extent + 0.03
         return inside[:, 0] & inside[:, 1]
+
+    @cached_property
+    def _sides(self) -> np.ndarray:
+        """(3, S): the normals and reaches of a convex polygon around a solid's surface."""
+        assert self.model.shape.surface is not None
+        reaches = self.warp.ideal(self.model.shape.surface.samples.places) @ _COMPASS
+        return np.vstack([_COMPASS, reaches.max(axis=0) + 0.03 * np.ptp(reaches, axis=0)])
 
     def explains(self, ideal: np.ndarray) -> np.ndarray:
         """Which ideal pixels (N, 2) show this object's own surface, and not what covers it."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
+from ..geometry.homography import transform
 from ..light import squared_distance
 from ..pyramid import resample
 from .finding import Finding
@@ -22,11 +22,9 @@ def preference(first: Finding, second: Finding) -> float | None:
     """
     own, other = (_residuals(each) for each in (first, second))
     cells = (np.indices(own.shape[1::-1], np.float32).T + 0.5) * np.float32(2 / CELL) - 0.5
-    mapping = np.linalg.solve(
-        second.warp.ideal_from_face @ second.verdict.face_from_cells,
-        first.warp.ideal_from_face @ first.verdict.face_from_cells,
-    )
-    other = resample(other, (cv2.perspectiveTransform(cells, mapping) + 0.5) * (CELL / 2) - 0.5)
+    ideal = first.warp.ideal(transform(first.verdict.face_from_cells, cells))
+    cells = transform(np.linalg.inv(second.verdict.face_from_cells), second.warp.on_face(ideal))
+    other = resample(other, (cells + 0.5) * (CELL / 2) - 0.5)
     valid = np.minimum(own[..., 3], other[..., 3]) > 0.99
     own, other = own[valid, :3], other[valid, :3]
     if not len(own):

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..geometry.camera import Camera
+from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Warp
 from ..pyramid import Pyramid, Window, resample
+
+USUAL_FOCAL = 0.9  # of the longer side
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,24 @@ class Scene:
         lens = self.camera if self.camera is not None and self.camera.distorts else None
         return Warp(ideal_from_face / ideal_from_face[2, 2], lens)
 
+    @cached_property
+    def pinhole(self) -> Camera:
+        """The camera; without a calibration a usual one, which serves outlines but never poses."""
+        if self.camera is not None:
+            return self.camera
+        rows, columns = self.image.shape[:2]
+        focal = USUAL_FOCAL * max(rows, columns)
+        return Camera([[focal, 0, (columns - 1) / 2], [0, focal, (rows - 1) / 2], [0, 0, 1]])
+
+    def depths(self, pixels: np.ndarray) -> np.ndarray:
+        """The readings at pixels (N, 2), and 0 where there is none."""
+        if self.depth is None or self.camera is None:
+            return np.zeros(len(pixels))
+        held = self.holds(pixels)
+        x, y = (np.where(held[:, None], pixels, 0) + 0.5).astype(np.intp).T
+        readings = self.depth[y, x]
+        return np.where(held & (readings > 0) & (readings < np.inf), readings, 0)
+
     def colours(self, pixels: np.ndarray) -> np.ndarray:
         """BGR, or one channel of grey, as uint8 (A, B, C) at a grid of pixels (A, B, 2)."""
         values = resample(self.image, pixels.astype(np.float32, copy=False))
@@ -49,10 +71,14 @@ class Scene:
         return self.holds(warp.project(places), margin) & warp.faces(places)
 
     def shows_all(self, warp: Warp, corners: np.ndarray) -> bool:
-        """A quick way to know that an outline lies in the frame. Through a lens it says no."""
+        """A quick way to know that an outline lies in the frame. Where it bends it says no."""
         (a, b, c), (d, e, f), (g, h, i) = warp.ideal_from_face.tolist()
-        return warp.lens is None and all(
-            0 < a * x + b * y + c < (g * x + h * y + i) * self.pyramid.columns
-            and 0 < d * x + e * y + f < (g * x + h * y + i) * self.pyramid.rows
-            for x, y in corners.tolist()
+        return (
+            warp.lens is None
+            and not isinstance(warp, RigidWarp)
+            and all(
+                0 < a * x + b * y + c < (g * x + h * y + i) * self.pyramid.columns
+                and 0 < d * x + e * y + f < (g * x + h * y + i) * self.pyramid.rows
+                for x, y in corners.tolist()
+            )
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..geometry.rigid_warp import RigidWarp
 from ..model.model import Model
 from .aligner import Fit
 from .coarse_to_fine import fits
@@ -12,6 +13,7 @@ from .hypothesis import Hypothesis
 from .judgement import judge
 from .repeats import best_repeat, goes_on
 from .scene import Scene
+from .solids import in_best_view, rigid_alignment, unmirrored
 from .uncertainty import alignment_of
 
 # The unrepeated evidence that an object needs, less this much for each unit of its score.
@@ -41,6 +43,8 @@ def verify(
             warp = best_repeat(scene, model, fit.warp)
             whole = Hypothesis(warp, model.shape.corners, 2.0, strong=True)
             fit = next(fits(scene, model, whole), fit)
+        if _is_proven(model, fit, past) and model.body:
+            return _solid(scene, model, fit, past)
         if _is_proven(model, fit, past):
             if may_slip and goes_on(scene, model, fit):
                 return Rejection(model, "its pattern goes on beyond its outline", fit.evidence)
@@ -55,6 +59,31 @@ def verify(
         if fit.evidence > rejection.evidence:
             rejection = Rejection(model, reason, fit.evidence)
     return rejection
+
+
+def follow_solid(
+    scene: Scene, model: Model, warp: RigidWarp, slack: float, past: Finding
+) -> Finding | Rejection:
+    """A track of a solid passes from view to view as it turns."""
+    assert model.body is not None
+    model = model.body.best_view(warp.eye, model)
+    assert model.shape.surface is not None
+    warp = warp.through(model.shape.surface)
+    if not len(warp.facing):
+        return Rejection(model, "its taught side is turned away")
+    return verify(scene, model, Hypothesis(warp, warp.facing, slack, strong=True), past)
+
+
+def _solid(scene: Scene, model: Model, fit: Fit, past: Finding | None) -> Finding | Rejection:
+    fit, others = (fit, ()) if past else unmirrored(scene, model, fit)
+    if past is None:
+        model, fit = in_best_view(scene, model, fit)
+    assert model.body is not None
+    alignment, error = rigid_alignment(fit, model.body, others)
+    if error > (TRACK_ERROR if past else MAX_ERROR):
+        return Rejection(model, "too little of it shows to place its outline", fit.evidence)
+    verdict = judge(scene, model, fit, past.verdict if past and past.model is model else None)
+    return Finding(model, fit.warp, alignment, fit.doubted, verdict)
 
 
 def _is_proven(model: Model, fit: Fit, past: Finding | None) -> bool:

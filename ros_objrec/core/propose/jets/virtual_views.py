@@ -44,7 +44,10 @@ def view_features(view: View) -> ViewFeatures:
     grey = to_grey(view.picture)
     alpha = view.picture[..., 3] if view.picture.shape[2] == 4 else np.full((1, 1), 255, np.uint8)
     parts = []
+    reach = view.shape.surface.reach if view.shape.surface else np.pi / 2
     for size, tilt, directions in VIEWS:
+        if tilt * np.cos(reach) > 1.2:  # a neighbouring view of the solid shows that for real
+            continue
         resized = view.shape.resize(grey, size * tilt**0.5)
         inside = cv2.resize(alpha, resized.shape[::-1], interpolation=cv2.INTER_NEAREST) // 128
         face_from_resized = view.shape.face_from_pixels(*resized.shape[::-1])

@@ -1,73 +1,52 @@
-"""From named faces to detections: one for each instance, with its outline, size and pose."""
+"""Flat objects and boxes: which faces are of one instance, and its outline, size and pose."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 import cv2
 import numpy as np
 
-from .geometry.box import VERTICES
-from .geometry.camera import Camera
-from .geometry.homography import area, through, transform
-from .geometry.pose import estimate_pose
-from .geometry.sizing import by_depth, has_another_size, size_ratio, taught_side
-from .placement import Placement
-from .records import Alternative, Detection, Pose, Size
+from ..geometry.box import VERTICES
+from ..geometry.camera import Camera
+from ..geometry.homography import area, through, transform
+from ..geometry.pose import estimate_pose
+from ..geometry.sizing import by_depth, has_another_size, size_ratio, taught_side
+from ..placement import Placement
+from ..records import Detection, Pose, Size
 
 # Two faces are of one box if they agree on their common edge to within these shares of its length
 # and of the narrower face, which is less than the next box on a shelf is away.
 _EDGE_SLACK, _NARROW_SLACK, _PIXEL_SLACK = 0.12, 0.5, 2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Instance:
-    """A detection and the faces that it was made from, the one that it describes first."""
+def box_detection(
+    faces: Sequence[Placement], camera: Camera | None, prior: Pose | None
+) -> Detection:
+    """The detection that the faces of one instance make. It describes the first."""
+    largest = sorted(faces, key=lambda face: -area(_outline(face))) if len(faces) > 1 else faces
+    size, pose, conflict = _posed(largest, camera, prior)
+    corners, homography = _in_frame(faces[0], _outline(faces[0]), camera)
+    return Detection(
+        faces[0].info.name,
+        max(face.alignment.score for face in faces),
+        corners,
+        homography,
+        face=faces[0].shape.face,
+        size=size,
+        pose=pose,
+        size_conflict=conflict,
+        differences=tuple(each for face in faces for each in _differences(face, camera)),
+        outline=_silhouette([_outline(face) for face in faces], camera),
+        centre=(0.0, 0.0, 0.0 - (size.thickness / 2 if size else 0.0)),
+    )
 
-    detection: Detection
-    placements: tuple[Placement, ...]
-    indices: tuple[int, ...] = ()  # where each of them stood in the list given to `locate`
 
-
-def locate(
-    placements: Sequence[Placement],
-    camera: Camera | None,
-    priors: Sequence[Pose | None] | None = None,
-) -> list[Instance]:
-    """Join the faces of each instance and find its pose.
-
-    `priors[i]` is the last pose of the track that placement i continues, or None.
-    """
-    outlines = [transform(p.alignment.ideal_from_face, p.shape.corners) for p in placements]
-    instances = []
-    for group in _boxes(placements, outlines):
-        if len(group) > 1:
-            group.sort(key=lambda index: -area(outlines[index]))
-        prior = next((priors[i] for i in group if priors[i]), None) if priors else None
-        size, pose, conflict = _posed([placements[i] for i in group], camera, prior)
-        group.sort(key=lambda index: placements[index].shape.face != "front")
-        faces = tuple(placements[index] for index in group)
-        corners, homography = _in_frame(faces[0], outlines[group[0]], camera)
-        alternatives = _alternatives(faces)
-        detection = Detection(
-            name=faces[0].info.name,
-            score=max(face.alignment.score for face in faces) / (1 + len(alternatives)),
-            corners=corners,
-            homography=homography,
-            face=faces[0].shape.face,
-            alternatives=alternatives,
-            size=size,
-            pose=pose,
-            size_conflict=conflict,
-            differences=tuple(each for face in faces for each in _differences(face, camera)),
-            outline=_silhouette([outlines[index] for index in group], camera),
-            centre=(0.0, 0.0, -size.thickness / 2 if size and size.thickness else 0.0),
-        )
-        instances.append(Instance(detection, faces, tuple(group)))
-    return instances
+def _outline(placement: Placement) -> np.ndarray:
+    return transform(placement.alignment.ideal_from_face, placement.shape.corners)
 
 
 def _silhouette(faces: Sequence[np.ndarray], camera: Camera | None) -> np.ndarray:
@@ -97,13 +76,6 @@ def _in_frame(
         frame_from_face = through(placement.shape.corners, corners)
     homography = frame_from_face @ placement.shape.face_from_taught
     return corners, homography / (homography[2, 2] or 1.0)
-
-
-def _alternatives(faces: Sequence[Placement]) -> tuple[Alternative, ...]:
-    """The other objects that no face has ruled out. They share the score."""
-    scores = [{rival.info.name: rival.alignment.score for rival in face.rivals} for face in faces]
-    left = [item for item in scores[0].items() if all(item[0] in each for each in scores)]
-    return tuple(Alternative(name, score / (1 + len(left))) for name, score in left)
 
 
 def _posed(
@@ -155,10 +127,16 @@ def _size_error(faces: Sequence[Placement]) -> float:
     return max([own.error, *(abs(side / own.side - 1) / math.sqrt(2) for side in sides)])
 
 
-def _boxes(placements: Sequence[Placement], outlines: Sequence[np.ndarray]) -> list[list[int]]:
-    """Indices grouped by instance. Faces that meet along their common edge are of one box."""
+def boxes(placements: Sequence[Placement]) -> list[list[int]]:
+    """Indices grouped by instance, the front or else the largest face first.
+
+    Faces that meet along their common edge are of one box.
+    """
     groups = [[index] for index in range(len(placements))]
     faces = [placement.shape.face for placement in placements]
+    if set(faces) <= {"front"}:
+        return groups
+    outlines = [_outline(placement) for placement in placements]
     gaps = [
         (_gap(faces[a], outlines[a], faces[b], outlines[b]), a, b)
         for a, b in combinations(range(len(placements)), 2)
@@ -169,7 +147,11 @@ def _boxes(placements: Sequence[Placement], outlines: Sequence[np.ndarray]) -> l
         if gap < 1 and len({faces[index] for index in joined}) == len(joined):
             for index in joined:
                 groups[index] = joined
-    return [group for index, group in enumerate(groups) if index == min(group)]
+    return [
+        sorted(group, key=lambda each: (faces[each] != "front", -area(outlines[each])))
+        for index, group in enumerate(groups)
+        if index == min(group)
+    ]
 
 
 def _gap(face: str, outline: np.ndarray, other_face: str, other_outline: np.ndarray) -> float:

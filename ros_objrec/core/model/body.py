@@ -1,0 +1,55 @@
+"""The views of one solid, taken together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..geometry.surface import Surface
+from ..geometry.transforms import unit
+
+if TYPE_CHECKING:
+    from .model import Model
+
+LOYALTY = 1.06  # times as much that another view must show, to take a view's place
+FACETS = 60
+
+
+class Body:
+    def __init__(self, views: Sequence[Model]) -> None:
+        self.models = [replace(view, body=self) for view in views]
+        self.owners = np.array([view.owner for view in views])
+        self.surfaces: list[Surface] = [view.shape.surface for view in views if view.shape.surface]
+        self.centre = np.array(views[0].info.centre)
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        return unit(np.array([surface.eye for surface in self.surfaces]) - self.centre)
+
+    def angles(self, eye: np.ndarray) -> np.ndarray:
+        """How far each view's direction is from that of a camera at this point."""
+        return np.arccos(np.clip(self._directions @ unit(eye - self.centre), -1, 1))
+
+    @cached_property
+    def _facets(self) -> tuple[np.ndarray, np.ndarray]:
+        """Tangent planes (V, N, 4) over their cosines with each view, and its area for each."""
+        planes, areas = [], []
+        for surface in self.surfaces:
+            _, points, normals = (each[:FACETS] for each in surface.samples)
+            cosines = (normals * unit(surface.eye - points)).sum(axis=1).clip(0.2)
+            planes.append(np.c_[normals, -(normals * points).sum(axis=1)] / cosines[:, None])
+            areas.append(np.count_nonzero(surface.inside) * surface.span**2)
+        return np.array(planes), np.array(areas)
+
+    def best_view(self, eye: np.ndarray, present: Model) -> Model:
+        """The view that shows most of what a camera at this point sees, and as squarely."""
+        if len(self.models) == 1:
+            return self.models[0]
+        planes, areas = self._facets
+        squareness = planes @ (np.append(eye, 1) / np.linalg.norm(eye - self.centre))
+        shared = squareness.clip(0, 1).sum(axis=1) * areas
+        return self.models[np.argmax(shared * np.where(self.owners == present.owner, LOYALTY, 1))]

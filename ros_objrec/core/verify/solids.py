@@ -1,0 +1,143 @@
+"""What a solid adds to verification: its other views, its mirror pose, and a pose's covariance."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..geometry.rigid_warp import RigidWarp
+from ..geometry.transforms import angle_between, apply, stepped, unit
+from ..model.body import Body
+from ..model.model import Model
+from ..placement import Alignment
+from .aligner import Fit
+from .coarse_to_fine import CLEAR, fits
+from .depth_term import PATCH_VARIANCE
+from .hypothesis import Hypothesis
+from .scene import Scene
+
+DISTINCT = math.radians(10)  # two poses that differ less are one
+# Pixels of the fit's octave within which a mirror pose must put the support, to be worth aligning:
+# when all agrees, and when the rest may have been lost to the wrong one.
+MIRROR_CLEAR, MIRROR_PARTLY = 0.5, 1.5
+AS_GOOD = 0.93  # of a fit's evidence
+# Set on rendered frames, so that a pose's 95 % region holds the truth that often.
+INFLATION = 2.0  # of the variance that the residuals suggest
+SHARED_ERROR, MISMATCH_ERROR = 0.03, 1.0  # pixels: always, and for each unit of lost correlation
+RELIEF = 0.6  # the share of a surface's error that does not average out
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RigidAlignment(Alignment):
+    """Its covariance is 6x6, of a step of the warp."""
+
+    warp: RigidWarp
+    body: Body
+    others: tuple[np.ndarray, ...] = ()  # poses that explain the pixels about as well
+
+
+def in_best_view(scene: Scene, model: Model, fit: Fit) -> tuple[Model, Fit]:
+    """The fit again, by the view that suits where the camera turns out to be."""
+    warp = fit.warp
+    if model.body is None or not isinstance(warp, RigidWarp):
+        return model, fit
+    other = model.body.best_view(warp.eye, model)
+    if other.owner == model.owner or other.shape.surface is None:
+        return model, fit
+    again = _refit(scene, other, warp.through(other.shape.surface), 2.0 * 2**fit.octave)
+    return (other, again) if again and again.score > 0.5 * fit.score else (model, fit)
+
+
+def unmirrored(scene: Scene, model: Model, fit: Fit) -> tuple[Fit, tuple[np.ndarray, ...]]:
+    """Flat print looks much the same when it leans the other way. The better fit, and any doubt."""
+    warp = fit.warp
+    if not isinstance(warp, RigidWarp) or len(fit.support) < 5:
+        return fit, ()
+    if fit.depth and fit.depth.agreeing.mean() > 0.5:
+        return fit, ()
+    mirror, misfit = _mirror(warp, fit.support)
+    limit = MIRROR_CLEAR if fit.score > CLEAR else MIRROR_PARTLY
+    if angle_between(mirror.pose, warp.pose) < DISTINCT or not misfit < limit * 2**fit.octave:
+        return fit, ()
+    other = _refit(scene, model, mirror, 2.0**fit.octave, fit.support)
+    if other is None or not isinstance(other.warp, RigidWarp):
+        return fit, ()
+    if angle_between(other.warp.pose, warp.pose) < DISTINCT:
+        return max(fit, other, key=lambda each: each.evidence), ()
+    if other.evidence > fit.evidence:
+        return other, (warp.pose,) * (fit.evidence > AS_GOOD * other.evidence)
+    return fit, (other.warp.pose,) * (other.evidence > AS_GOOD * fit.evidence)
+
+
+def _refit(
+    scene: Scene, model: Model, warp: RigidWarp, slack: float, focus: np.ndarray | None = None
+) -> Fit | None:
+    focus = warp.facing if focus is None else focus
+    if not len(focus):
+        return None
+    return next(fits(scene, model, Hypothesis(warp, focus, slack, strong=True)), None)
+
+
+def _mirror(warp: RigidWarp, places: np.ndarray) -> tuple[RigidWarp, float]:
+    """The pose in which these points lean the other way, and the pixels by which it moves them."""
+    points = warp.surface.points(places[:: len(places) // 24 + 1]).astype(float)
+    seen = apply(warp.pose, points)
+    middle = seen.mean(axis=0)
+    normal, sight = cv2.eigen((seen - middle).T @ (seen - middle))[2][2], unit(middle)
+    rotation = (np.eye(3) - 2 * np.outer(sight, sight)) @ (np.eye(3) - 2 * np.outer(normal, normal))
+    turn = cv2.Rodrigues(rotation)[0].ravel()
+    mirror, pixels = (
+        warp.at(stepped(warp.pose, middle, turn, 0 * turn)),
+        warp.pixel_jacobian(points)[0],
+    )
+    for _ in range(2):
+        now, slopes = mirror.pixel_jacobian(points)
+        slopes, misfits = slopes.reshape(-1, 6), (pixels - now).reshape(-1, 1)
+        step = cv2.solve(slopes, misfits, flags=cv2.DECOMP_QR)[1]
+        mirror = mirror.updated(step[:, 0].clip(-0.3, 0.3))
+    return mirror, float(np.linalg.norm(misfits - slopes @ step)) / len(points) ** 0.5
+
+
+def rigid_alignment(
+    fit: Fit, body: Body, others: tuple[np.ndarray, ...]
+) -> tuple[RigidAlignment, float]:
+    """The fit with its covariance, and the standard error of its outline in face sizes."""
+    warp, reading, support = fit.warp, fit.patches, fit.support
+    assert isinstance(warp, RigidWarp)
+    agreeing, surface = reading.agreeing, warp.surface
+    count = int(np.count_nonzero(agreeing))
+    misfit = reading.weights[agreeing] @ np.square(reading.slopes[agreeing]).sum(axis=1)
+    variance = (misfit / reading.patches.spacing**2 + 6 * PATCH_VARIANCE) / max(2 * count, 6)
+    covariance = cv2.invert(fit.normal, flags=cv2.DECOMP_CHOLESKY)[1] * (INFLATION * variance)
+
+    size = warp.camera.matrix[0, 0] * surface.span / warp.pivot[2]
+    moves = warp.pixel_jacobian(surface.samples.points[:24])[1] / size
+    error = float(np.vdot(moves @ covariance, moves) / 24) ** 0.5
+
+    # What neighbours share is like an error of the whole part that was seen.
+    lost = 1 - float(reading.correlations[agreeing].mean()) if count else 0.4
+    shared = (SHARED_ERROR + MISMATCH_ERROR * lost) * 2**fit.octave / size
+    shared = math.hypot(shared, RELIEF * surface.error / surface.span)
+    reach = max(float(np.sqrt(np.linalg.det(np.cov(support.T))) ** 0.5), 0.03) * 3.5
+    sight = unit(warp.pivot)
+    covariance[:3, :3] += np.eye(3) * (2 * shared / reach) ** 2
+    covariance[3:, 3:] += np.eye(3) * shared**2
+    covariance[3:, 3:] += (
+        np.outer(sight, sight) * (shared / reach * warp.pivot[2] / surface.span) ** 2
+    )
+    (left, top), (right, bottom) = support.min(axis=0).tolist(), support.max(axis=0).tolist()
+    anchors = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    alignment = RigidAlignment(
+        warp.ideal_from_face,
+        anchors,
+        covariance,
+        support,
+        fit.score,
+        warp=warp,
+        body=body,
+        others=others,
+    )
+    return alignment, error
