@@ -215,7 +215,8 @@ def test_proportions_from_clicked_corners_are_right_or_called_uncertain(camera):
     for _ in range(60):
         pose = random_pose(rng, (0.45, 0.6), (0, 50))
         corners = transform(ideal_from_face(pose, FLAT, SHAPE), SHAPE.corners)
-        prepared = prepare(frame, corners=corners + rng.normal(0, 0.5, (4, 2)), camera=camera)
+        clicked = corners + rng.normal(0, 0.5, (4, 2))
+        prepared = prepare(frame, corners=clicked, margins="keep", camera=camera)
         if not any("known only" in note for note in prepared.notes):
             assert prepared.view.shape.aspect == pytest.approx(4 / 3, rel=0.05)
             sure += 1
@@ -249,7 +250,7 @@ def test_any_corners_give_a_view_or_a_refusal(lens):
         else Camera(MATRIX / [[3], [3], [1]] * [[0.4, 1, 1], [1, 0.4, 1], [1, 1, 1]], *lens)
     )
     frame, depth = ART[:160, :213], depth_of(posed(0.2, 50))[::3, :639:3]
-    for count in (2, 4) * 25:
+    for count in (2, 4) * 30:
         corners = rng.uniform(-10, (220, 170), (count, 2))
         try:
             margins = rng.choice([None, "keep", "keep"])
@@ -258,15 +259,33 @@ def test_any_corners_give_a_view_or_a_refusal(lens):
             continue
         assert np.isfinite(view.shape.face_from_taught).all()
         assert 1 / 130 < view.shape.aspect < 130
+        assert view.shape.doubt.outline < np.inf
         views += 1
     assert views > 20
 
 
-def test_depth_that_contradicts_the_width_is_reported():
+def test_a_width_that_depth_contradicts_is_refused_with_both_figures():
     frame, corners = photograph(SLANTED)
-    prepared = prepare(frame, corners=corners, width=0.3, camera=CAMERA, depth=depth_of(SLANTED))
-    assert (prepared.width, prepared.size_source) == (0.3, "given")
-    assert "0.200 m wide, not 0.300" in prepared.notes[0]
+    given = {"corners": corners, "camera": CAMERA, "depth": depth_of(SLANTED)}
+    with pytest.raises(ObjrecError, match=r"given as 0\.300 m, but depth measures 0\.200 m"):
+        prepare(frame, width=0.3, **given)
+    assert prepare(frame, width=0.204, **given).width == 0.204
+    assert prepare(frame, width=0.3, face="left", **given).width == 0.3
+
+
+def test_corners_that_depth_shows_to_be_no_rectangle_never_give_an_absurd_size():
+    rng, pose, refused = np.random.default_rng(4), posed(0.7, 65, axis=1.2), 0
+    (frame, corners), depth = photograph(pose), depth_of(pose)
+    for _ in range(25):
+        clicked = corners + rng.uniform(-14, 14, (4, 2))
+        try:
+            prepared = prepare(frame, corners=clicked, margins="keep", camera=CAMERA, depth=depth)
+        except ObjrecError:
+            refused += 1
+            continue
+        assert prepared.width is None or 0.1 < prepared.width < 0.35
+        assert 0.6 < prepared.view.shape.aspect < 2.5
+    assert 0 < refused < 25
 
 
 @pytest.mark.parametrize("corners", [None, [150, 100, 500, 380]])

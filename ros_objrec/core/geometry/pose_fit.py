@@ -76,7 +76,7 @@ def gather(
         alignment, mapping = placement.alignment, object_from_face(size, placement.shape)
         points[index] = alignment.anchors @ mapping[:, :2].T + mapping[:, 2]
         pixels[index] = transform(alignment.ideal_from_face, alignment.anchors.astype(float))
-        covariance = alignment.covariance + _FINEST
+        covariance = alignment.covariance + _FINEST + _doubt_in_pixels(placement)
         if cover is not Cover.EXACT:
             moves = jacobians(alignment.ideal_from_face, alignment.anchors).reshape(8, 2)
             shared = alignment.anchors @ alignment.anchors.T + 0.25
@@ -88,6 +88,34 @@ def gather(
         weights[block, block] = cv2.invert(np.linalg.cholesky(covariance))[1]
     inward = FACE_AXES[placements[0].shape.face][:, 2]
     return Evidence(camera, points.reshape(-1, 3), pixels.ravel(), weights, inward)
+
+
+def _doubt_in_pixels(placement: Placement) -> np.ndarray | float:
+    """8x8: the covariance of the anchors that the doubt about the taught picture leaves."""
+    shape, alignment = placement.shape, placement.alignment
+    if not (shape.doubt.outline or shape.doubt.aspect):
+        return 0.0
+    at_anchors = _by_parameters(alignment.anchors)
+    by_corners = at_anchors @ np.linalg.inv(_by_parameters(shape.corners))
+    # The width is the given one, so another aspect is another height.
+    moves = np.column_stack(
+        [by_corners * shape.doubt.outline, at_anchors[:, 4] * shape.doubt.aspect]
+    )
+    moves = (
+        jacobians(alignment.ideal_from_face, alignment.anchors) @ moves.reshape(4, 2, 9)
+    ).reshape(8, 9)
+    return moves @ moves.T
+
+
+def _by_parameters(points: np.ndarray) -> np.ndarray:
+    """8x8: how four points move with the parameters of a homography near the identity."""
+    return np.array(
+        [
+            row
+            for x, y in points.tolist()
+            for row in ([x, y, 1, 0, 0, 0, -x * x, -x * y], [0, 0, 0, x, y, 1, -x * y, -y * y])
+        ]
+    )
 
 
 def planar_starts(

@@ -38,7 +38,8 @@ def with_depth(placement: Placement, camera: Camera | None, depth: np.ndarray | 
 def taught_side(placement: Placement) -> Measurement | None:
     info = placement.info
     side = info.size and math.sqrt(math.prod(face_extent(info.size, placement.shape.face)))
-    return Measurement(side, RANGE_BIAS * (info.size_source == "depth")) if side else None
+    error = max(placement.shape.doubt.size, RANGE_BIAS * (info.size_source == "depth"))
+    return Measurement(side, error) if side else None
 
 
 def size_ratio(placement: Placement) -> float | None:

@@ -12,9 +12,12 @@ import numpy as np
 from ..catalog import Catalog
 from ..errors import ObjrecError
 from ..geometry.camera import Camera
-from ..geometry.homography import transform
+from ..geometry.homography import through, transform
+from ..geometry.sizing import with_depth
+from ..locate import locate
 from ..model.arrays import Arrays
 from ..model.model import Model
+from ..placement import Alignment, Placement
 from ..records import LearnReport, ObjectInfo
 from ..search import Scope, search
 from ..teaching import Marks, Prepared, mark, object_size, prepare_view, register_view
@@ -116,7 +119,21 @@ def study(request: Request, catalog: Catalog, existing: ObjectInfo | None) -> Le
         for other in alike[:3]
     ]
     message = " ".join([_headline(info, quality, prepared), *notes])
-    return Lesson(view, arrays, LearnReport(info, prepared.outline, view.picture, alike, message))
+    pose = _pose(request, info, prepared)
+    report = LearnReport(info, prepared.outline, view.picture, alike, message, pose)
+    return Lesson(view, arrays, report)
+
+
+def _pose(request: Request, info: ObjectInfo, prepared: Prepared) -> np.ndarray | None:
+    """The object in the taught picture, as a detection of that outline would place it."""
+    camera, shape = request.camera, prepared.view.shape
+    if camera is None or info.size is None:
+        return None
+    ideal_from_face = through(shape.corners, camera.undistort(prepared.outline))
+    seen = Alignment(ideal_from_face, shape.corners, np.eye(8) / 4, np.empty((0, 2)), 1.0)
+    placement = with_depth(Placement(info, shape, seen), camera, request.depth)
+    pose = locate([placement], camera)[0].detection.pose
+    return pose.matrix if pose else None
 
 
 def _headline(info: ObjectInfo, quality: float, prepared: Prepared) -> str:

@@ -13,6 +13,8 @@ from ..geometry.camera import Camera
 _ALONG = 2.5  # pixels of smoothing along an edge, which lifts a faint one out of the noise
 _FAINTEST = 1.0  # levels a pixel, by which an edge's slope exceeds that on its calmer side
 _RINGING = 0.12  # JPEG and sharpening leave echoes beside an edge, up to this share of it
+_BOUNDING = 1.6  # times the slope outside
+_NOISE = 0.8  # levels a pixel: the slopes that a good camera's noise leaves on a plain surface
 _BESIDE = 3  # pixels from an edge at which its slope has died away
 
 
@@ -20,7 +22,7 @@ _BESIDE = 3  # pixels from an edge at which its slope has died away
 class Excerpt:
     """A part of a picture at a working size, with the lens's distortion taken out."""
 
-    pixels: np.ndarray  # float32 BGR
+    pixels: np.ndarray  # float32 BGR, with less contrast if that brings its noise down to _NOISE
     origin: np.ndarray  # the ideal pixel at the centre of its first one
     step: float  # ideal pixels for each of its own
     camera: Camera | None
@@ -45,7 +47,7 @@ class Excerpt:
         places = (places + 0.5) * np.divide(small.shape[1::-1], picture.shape[1::-1]) - 0.5
         x, y = cv2.split(places.astype(np.float32))
         pixels = cv2.remap(small, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return cls(pixels.astype(np.float32), low, step, camera)
+        return cls(pixels.astype(np.float32) / max(1.0, _noise(small) / _NOISE), low, step, camera)
 
     def from_picture(self, points: np.ndarray) -> np.ndarray:
         ideal = self.camera.undistort(points) if self.camera else points
@@ -54,6 +56,12 @@ class Excerpt:
     def to_picture(self, points: np.ndarray) -> np.ndarray:
         ideal = points * self.step + self.origin
         return self.camera.distort(ideal) if self.camera else ideal
+
+
+def _noise(picture: np.ndarray) -> float:
+    """The usual slope in the calmer parts of a picture."""
+    calm = cv2.blur(slopes(shrunk(picture, 1280)), (15, 15))
+    return float(np.quantile(calm[::4, ::4], 0.2))
 
 
 def shrunk(picture: np.ndarray, side: int) -> np.ndarray:
@@ -73,11 +81,12 @@ def outward(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 def edges_beside(
-    pixels: np.ndarray, start: np.ndarray, end: np.ndarray, reach: int
+    pixels: np.ndarray, start: np.ndarray, end: np.ndarray, reach: int, bounding: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where edges run along a line: a mask, and their exact offsets from it, outwards.
 
     Both have a row for each offset from -reach to reach, and a column for each pixel of the line.
+    A `bounding` edge also stands out from all just outside it, which texture seldom does.
     """
     length, margin = max(2, 1 + round(math.dist(start, end))), reach + 2 * _BESIDE
     normal = outward(start, end)
@@ -99,6 +108,10 @@ def edges_beside(
         & (here > _RINGING * strongest)
         & (here > along[margin - reach : margin + reach + 1])
     )
+    if bounding:
+        found &= here > _BOUNDING * np.mean(
+            [moved(rows) for rows in range(3, 2 * _BESIDE + 1)], axis=0
+        )
     peak = (outer - inner) / (2 * np.maximum(2 * here - inner - outer, 1e-6))
     return found, np.arange(-reach, reach + 1)[:, None] + peak.clip(-0.5, 0.5)
 

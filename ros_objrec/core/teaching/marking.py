@@ -17,8 +17,10 @@ from .depth_checks import check_alignment, check_unit
 from .margins import opaque_outline, within_margins
 from .pointing import Find, Snapshot
 from .shadows import without_translucent_shadow
-from .silhouettes import polygon_mask
+from .silhouettes import grown, polygon_mask
 from .snapping import snap
+
+_CLICK_ERROR = 0.0015  # of the picture's long side: how well a corner is marked with care
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Marks:
     is_face: bool = False  # which of the two
     silhouette: np.ndarray | None = None  # uint8 opacity, unless the object fills its outline
     error: float = 0.0  # pixels: the standard deviation of the outline's corners
+    size_error: float = 0.0  # as a share: the doubt about which edges a given width lies between
     slant_unknown: bool = False  # it was cut out of a scene, and need not have faced the camera
     unmarked: bool = False  # nothing said where the object is, so it is the whole picture
     notes: tuple[str, ...] = ()  # sentences for the user
@@ -44,8 +47,7 @@ class Marks:
         """Which of the picture's pixels are the object's."""
         if self.silhouette is None:
             return polygon_mask(self.outline, self.shape)
-        opaque = self.silhouette >= 128
-        return opaque & polygon_mask(self.outline, self.shape) if self.is_face else opaque
+        return self.silhouette >= 128
 
 
 def mark(
@@ -115,26 +117,29 @@ def _by_outline(snapshot: Snapshot, corners: Any, margins: str | None) -> Marks:
             f"lies along {describe(marked[:2])}."
         )
     if alpha is not None:
-        alpha = alpha * polygon_mask(marked, shape) if upright else alpha
-    marks = Marks(shape, marked, not upright, alpha, notes=tuple(notes))
+        alpha = alpha * grown(polygon_mask(marked, shape), 0 if upright else 2)
+    error = 0.0 if upright else max(0.5, _CLICK_ERROR * max(shape))
+    marks = Marks(shape, marked, not upright, alpha, error, notes=tuple(notes))
     if margins == "keep" or alpha is not None:
         return marks
     if upright:
         found = snapshot.thing_within(marked)
         return marks if found is None else _found(snapshot, found)
     snapped = snap(picture, marked, snapshot.camera)
-    return replace(marks, outline=snapped.corners, error=snapped.error)
+    return replace(
+        marks, outline=snapped.corners, error=snapped.error, size_error=snapped.size_error
+    )
 
 
 def _found(snapshot: Snapshot, found: Find) -> Marks:
     shape = snapshot.picture.shape[:2]
+    opacity = None if found.mask is None else found.mask.astype(np.uint8) * 255
     if found.corners is not None:
-        return Marks(shape, found.corners, is_face=True, error=found.error)
-    assert found.mask is not None
-    opacity = found.mask.astype(np.uint8) * 255
+        return Marks(shape, found.corners, True, opacity, found.error, found.size_error)
+    assert opacity is not None
     left, top, columns, rows = cv2.boundingRect(opacity)
     around = outline(columns, rows) + np.array([left, top])
-    return Marks(shape, around, False, opacity, found.error, snapshot.is_scene)
+    return Marks(shape, around, False, opacity, found.error, slant_unknown=snapshot.is_scene)
 
 
 def _read_pixel(at: Any, picture: np.ndarray) -> np.ndarray:

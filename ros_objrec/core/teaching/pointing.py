@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from ..errors import ObjrecError
@@ -16,6 +17,7 @@ from .edges import shrunk
 from .quadrilaterals import quadrilateral_around
 from .silhouettes import (
     cut_out,
+    edge_pixels,
     filled,
     four_corners,
     grown,
@@ -26,12 +28,12 @@ from .silhouettes import (
     resized,
     share_on_edges,
 )
-from .snapping import snap
+from .snapping import Snapped, snap
 from .standing import Relief
 
 _SIDE = 640  # pixels at which silhouettes are found
 _MASK_ERROR = 1.5  # of those pixels: how well they are
-_FILLS = 0.2  # a thing takes up this much of a rectangle that was drawn around it, at least
+_FILLS = 0.12  # a thing takes up this much of a rectangle that was drawn around it, at least
 _OUTLINED = 0.6  # of a thing's boundary: what runs along edges, where colour alone cut it out
 _EVIDENT = 3.0  # the one object of a frame is this many times as prominent as the next
 _HOW = (
@@ -42,11 +44,16 @@ _HOW = (
 
 @dataclass(frozen=True, eq=False)
 class Find:
-    """A face's four corners, or else a mask of the picture's size."""
+    """A face's four corners, a mask of the picture's size, or both."""
 
     corners: np.ndarray | None
     mask: np.ndarray | None
     error: float  # pixels
+    size_error: float = 0.0  # as a share
+
+    @classmethod
+    def of(cls, snapped: Snapped, mask: np.ndarray | None = None) -> Find:
+        return cls(snapped.corners, mask, snapped.error, snapped.size_error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +92,7 @@ class Snapshot:
         corners = four_corners(mask) if self.is_scene else None
         if corners is not None and self._is_flat(corners):
             snapped = snap(self.picture, corners, self.camera, 2 * _MASK_ERROR * self._step)
-            return Find(snapped.corners, None, snapped.error)
+            return Find.of(snapped, mask)
         return Find(None, mask, 0.0)
 
     def thing_within(self, rectangle: np.ndarray) -> Find | None:
@@ -94,20 +101,24 @@ class Snapshot:
         size = math.sqrt(np.count_nonzero(inside))
         middle = grown(np.pad(inside, 1), -0.25 * np.ptp(rectangle, axis=0).min() / self._step)
         middle = middle[1:-1, 1:-1]
-        if self._relief is not None:
-            bodies = [body & inside for body in self._relief.things()]
-            seed = max(bodies, key=lambda body: np.count_nonzero(body & middle), default=middle)
-            if found := self._standing(seed & middle if (seed & middle).any() else middle, inside):
+        bodies = self._relief.things_under(middle) if self._relief else []
+        if self._relief and bodies:
+            body = max(bodies, key=lambda each: _fit(each, inside))
+            # Where things merge in depth, the rectangle cuts through them, and colour may not.
+            if (body & inside).sum() < 0.8 * body.sum() and (face := self._face_within(rectangle)):
+                return face
+            if found := self._cut(self._relief.outlined(body & inside) & inside):
                 return found
         fitted = snap(self.picture, rectangle, self.camera)
         if fitted.seen == 4 and fitted.careful:
             return None
-        margin = 0.03 * size * self._step * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-        face = self._face(rectangle.mean(axis=0), rectangle + margin)
-        if face and face.corners is not None and _spans(face.corners, rectangle):
+        if face := self._face_within(rectangle):
             return face
         mask = filled(
-            part_under(cut_out(self.pixels, np.zeros_like(inside), inside, inside), middle)
+            part_under(
+                cut_out(self.pixels, np.zeros_like(inside), grown(inside, -0.07 * size), inside),
+                middle,
+            )
         )
         if (
             np.count_nonzero(mask) > _FILLS * size**2
@@ -123,7 +134,9 @@ class Snapshot:
         return None
 
     def evident_thing(self) -> Find:
-        things = (self._relief.things() if self._relief else []) or islands(self.pixels)
+        everywhere = np.ones(self.pixels.shape[:2], bool)
+        standing = self._relief.things_under(everywhere) if self._relief else []
+        things = standing or self._lone_islands()
         ranked = sorted(things, key=_prominence, reverse=True)
         rivals = [each for each in ranked if _EVIDENT * _prominence(each) > _prominence(ranked[0])]
         places = [(innermost(each) + 0.5) * self._step - 0.5 for each in rivals]
@@ -146,22 +159,32 @@ class Snapshot:
             return None
         return Relief.of(self.pixels, self.depth, self.camera)
 
-    def _standing(self, seed: np.ndarray, inside: np.ndarray | None = None) -> Find | None:
-        body = self._relief.thing_under(seed) if self._relief else None
-        if self._relief is None or body is None:
+    def _lone_islands(self) -> list[np.ndarray]:
+        """The islands, if they hold most of what there is to see in the middle of the picture."""
+        found, edges = islands(self.pixels), edge_pixels(self.pixels)
+        rows, columns = edges.shape
+        middle = np.s_[rows // 5 : -rows // 5, columns // 5 : -columns // 5]
+        held = sum(np.count_nonzero((grown(each, 4) & edges)[middle]) for each in found)
+        return found if held > np.count_nonzero(edges[middle]) / 2 else []
+
+    def _standing(self, seed: np.ndarray) -> Find | None:
+        if self._relief is None or (body := self._relief.thing_under(seed)) is None:
             return None
-        if inside is None:
-            return self._cut(self._relief.outlined(body))
-        mask = self._relief.outlined(part_under(body & inside, seed)) & inside
-        # A rectangle that lies all on one thing marks a part of it.
-        return self._cut(mask) if np.count_nonzero(mask) > 64 else None
+        return self._cut(self._relief.outlined(body))
 
     def _face(self, at: np.ndarray, within: np.ndarray | None = None) -> Find | None:
         corners = quadrilateral_around(self.picture, at, self.camera, within)
         if corners is None:
             return None
         snapped = snap(self.picture, corners, self.camera)
-        return Find(snapped.corners, None, snapped.error)
+        return Find.of(snapped) if snapped.seen == 4 else None
+
+    def _face_within(self, rectangle: np.ndarray) -> Find | None:
+        middle = rectangle.mean(axis=0)
+        face = self._face(middle, middle + 1.08 * (rectangle - middle))
+        return (
+            face if face and face.corners is not None and _spans(face.corners, rectangle) else None
+        )
 
     def _island(self, seed: np.ndarray) -> Find | None:
         for island in islands(self.pixels):
@@ -178,7 +201,7 @@ class Snapshot:
         if (corners := four_corners(mask)) is not None and self._is_flat(corners):
             snapped = snap(self.picture, corners, self.camera)
             if snapped.seen > 2:
-                return Find(snapped.corners, None, snapped.error)
+                return Find.of(snapped)
         return Find(None, mask, _MASK_ERROR * self._step)
 
     def _is_flat(self, corners: np.ndarray) -> bool:
@@ -192,11 +215,18 @@ class Snapshot:
 
 def _spans(points: np.ndarray, rectangle: np.ndarray) -> bool:
     """Whether a rectangle could have been drawn around these points."""
-    return bool((np.ptp(points, axis=0) > 0.4 * np.ptp(rectangle, axis=0)).all())
+    return bool((np.ptp(points, axis=0) > 0.6 * np.ptp(rectangle, axis=0) - 20).all())
+
+
+def _fit(mask: np.ndarray, rectangle: np.ndarray) -> float:
+    """The overlap of a mask's bounding box with a rectangle's pixels."""
+    left, top, columns, rows = cv2.boundingRect(mask.astype(np.uint8))
+    common = np.count_nonzero(rectangle[top : top + rows, left : left + columns])
+    return float(common / (columns * rows + np.count_nonzero(rectangle) - common))
 
 
 def _prominence(mask: np.ndarray) -> float:
     """A mask's area, which counts less towards the rim: people aim at what they mean."""
     y, x = np.nonzero(mask)
     off_centre = math.hypot(x.mean() / mask.shape[1] - 0.5, y.mean() / mask.shape[0] - 0.5)
-    return len(x) * math.exp(-((off_centre / 0.35) ** 2))
+    return len(x) * math.exp(-((off_centre / 0.6) ** 2))

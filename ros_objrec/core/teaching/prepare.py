@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..doubt import Doubt
 from ..errors import ObjrecError
 from ..geometry.box import check_length
 from ..geometry.camera import Camera
 from ..geometry.depth import Plane, fit_plane
-from ..geometry.homography import area, outline, through, transform
+from ..geometry.homography import area, jacobians, outline, through, transform
 from ..geometry.pose import contradicts
 from ..view import FACES, FaceShape, View
 from .corners import describe, is_convex
@@ -28,6 +29,8 @@ _MIDDLE = np.mgrid[-0.5:0.51:0.125, -0.5:0.51:0.125].reshape(2, -1).T  # where t
 # If this share of a loose rectangle, at its centre, is this much nearer, the plane is a backdrop.
 _CORE, _BEFORE = 0.1, 0.97
 _SLIP = 0.02  # how far a corner may be from a rectangle's, as a share of the outline's size
+_HOPELESS = 0.06  # the same, beyond which the corners are not those of one face
+_UNKNOWN_SLANT = Doubt(outline=0.025, aspect=0.07)  # a face turned by some 25 degrees
 _AHEAD = np.array([0.0, 0.0, 1.0])
 _HEAD_ON = math.cos(math.radians(3))  # a smaller slant is within the error of depth
 _STEEPEST = math.cos(math.radians(80))  # between the plane's normal and the ray to any corner
@@ -69,16 +72,44 @@ def prepare_view(
     notes, marked = [*marks.notes], marks.outline
     plane = _plane(picture, marked, not marks.is_face, camera, depth, notes)
     if marks.is_face:
-        view, measured = _from_corners(picture, face, marked, camera, plane, notes)
+        view, measured, doubt = _from_corners(picture, face, marks, camera, plane, notes)
     else:
         view, marked, measured = _from_rectangle(picture, face, marked, camera, plane)
-    if width and measured and plane and contradicts(measured / width, plane.range_error):
-        notes.append(
-            f"Depth measures this outline as {measured:.3f} m wide, not {width:.3f} m. "
-            "The given width is used; check it."
-        )
+        doubt = _doubt_of_rectangle(marks, plane, notes)
+    by_depth = math.hypot(plane.range_error, doubt.outline) if plane else 0.0
+    # A side's picture is as wide as the box is thick, so the box's width says nothing of it.
+    if width and measured and face not in ("left", "right"):
+        _check_width(width, measured, math.hypot(by_depth, doubt.aspect), marked)
+    doubt = replace(doubt, size=marks.size_error if width else by_depth)
+    view = replace(view, shape=replace(view.shape, doubt=doubt))
     source = "given" if width else "depth" if measured else "none"
     return Prepared(view, marked, width or measured, source, tuple(notes))
+
+
+def _check_width(width: float, measured: float, error: float, marked: np.ndarray) -> None:
+    if contradicts(measured / width, error):
+        raise ObjrecError(
+            f"The width was given as {width:.3f} m, but depth measures {measured:.3f} m across the "
+            f"outline {describe(marked)}. Correct the width or the outline, or leave the width "
+            "out to use depth's."
+        )
+
+
+def _doubt_of_rectangle(marks: Marks, plane: Plane | None, notes: list[str]) -> Doubt:
+    """What the slant of a face leaves in doubt, where no corners show it."""
+    if plane is not None:
+        sight = plane.point / np.linalg.norm(plane.point)
+        cosine = float(plane.normal @ sight)
+        tilt_error = 1 / float(np.linalg.norm(plane.tilt_weights, axis=1).min())
+        stretch = tilt_error * math.sqrt(max(0.0, 1 - cosine**2)) / cosine
+        return Doubt(outline=stretch / 4, aspect=stretch / 2)
+    if not marks.slant_unknown:
+        return Doubt()
+    notes.append(
+        "It has no four straight edges, so it was taken to be flat and to face the camera, and "
+        "its poses will be unsure. Teach it with depth, or give the diameter of a can."
+    )
+    return _UNKNOWN_SLANT
 
 
 def _check_margins(picture: np.ndarray, width: float) -> None:
@@ -160,16 +191,23 @@ def _from_rectangle(
 def _from_corners(
     picture: np.ndarray,
     face: str,
-    marked: np.ndarray,
+    marks: Marks,
     camera: Camera | None,
     plane: Plane | None,
     notes: list[str],
-) -> tuple[View, float | None]:
-    """The view within the object's own four corners, and its width by depth."""
-    ideal = camera.undistort(marked) if camera else marked
+) -> tuple[View, float | None, Doubt]:
+    """The view within the object's own four corners, its width by depth, and their doubt."""
+    ideal = camera.undistort(marks.outline) if camera else marks.outline
     _check_field(ideal, camera)
-    found = find_proportions(ideal, camera, plane, picture.shape[1], picture.shape[0])
-    if found.slip > max(2.0, _SLIP * math.sqrt(area(ideal))):
+    found = find_proportions(ideal, camera, plane, picture.shape[1], picture.shape[0], marks.error)
+    size = math.sqrt(area(ideal))
+    if plane and (not found.fits or found.slip > max(3.0, _HOPELESS * size)):
+        raise ObjrecError(
+            f"The corners {describe(marks.outline)} are not those of a rectangle on the surface "
+            "that depth shows between them. Give the corners of one face, or point at the whole "
+            "object with at=(x, y) (--at X,Y)."
+        )
+    if found.slip > max(2.0, _SLIP * size):
         notes.append(
             f"These corners are about {found.slip:.0f} pixels from any view of a rectangle. "
             "Check them, and that the picture was not cropped."
@@ -180,7 +218,11 @@ def _from_corners(
             f"{100 * found.error:.0f} %, which can tilt poses. A closer or more head-on picture "
             "would settle them."
         )
-    return _straightened(picture, face, ideal, found.aspect, camera), found.width
+    view = _straightened(picture, face, ideal, found.aspect, camera)
+    # A pixel is more of the face where that is foreshortened.
+    per_pixel = jacobians(through(ideal, view.shape.corners), ideal)
+    error = math.hypot(marks.error, found.slip) * math.sqrt(2 * np.square(per_pixel).mean())
+    return view, found.width, Doubt(outline=error, aspect=found.error)
 
 
 def _check_field(ideal: np.ndarray, camera: Camera | None) -> None:

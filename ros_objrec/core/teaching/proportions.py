@@ -12,7 +12,6 @@ from ..geometry.depth import Plane
 from ..geometry.homography import outline, through, transform
 
 _SQUARE = outline(1, 1)
-_CLICK_ERROR = 0.0015  # of the picture's long side: how well a corner is marked
 # Without a calibration: a phone's main lens, in units of the long side, give or take a half.
 _FOCAL, _FOCAL_ERROR = 0.85, 0.45
 _CENTRE_ERROR = 0.02  # of the long side
@@ -25,19 +24,24 @@ class Proportions:
     error: float  # of the aspect, as a share of it
     width: float | None  # metres, with depth
     slip: float  # pixels: how far a corner had to move for a rectangle to fit
+    fits: bool  # whether one does at all
 
 
 def find_proportions(
-    ideal: np.ndarray, camera: Camera | None, plane: Plane | None, columns: int, rows: int
+    ideal: np.ndarray,
+    camera: Camera | None,
+    plane: Plane | None,
+    columns: int,
+    rows: int,
+    click: float,
 ) -> Proportions:
-    """The rectangle that has these corners in ideal pixels.
+    """The rectangle that has these corners in ideal pixels, each marked to within `click`.
 
     The vanishing points give the directions of its sides, which must meet at a right angle and
     lie in the plane that depth saw. The corners, the plane's tilt and an unknown camera's focal
     length and centre are moved as little as makes that so. What freedom is left is the error.
     """
     side = max(columns, rows)
-    click = max(0.5, _CLICK_ERROR * side)
 
     def measure(offsets: np.ndarray) -> np.ndarray:
         """Log aspect, width and the misfits, for offsets in standard deviations."""
@@ -56,7 +60,7 @@ def find_proportions(
         metres = width * (normal @ plane.point) / (normal @ middle)
         return np.array([aspect, metres, cosine, *(plane.tilt_weights @ normal - offsets[8:10])])
 
-    for _ in range(4):
+    for _ in range(5):
         offsets = np.zeros(11)
         for _ in range(5):
             now = measure(offsets)
@@ -65,11 +69,11 @@ def find_proportions(
             offsets = (inverse @ (slopes[2:] @ offsets - now[2:])).clip(-2 * _STRAIN, 2 * _STRAIN)
         aspect, metres, cosine, *_ = measure(offsets).tolist()
         slip = float(np.abs(offsets[:8]).max()) * click
-        if np.linalg.norm(offsets) < _STRAIN:
+        if fits := bool(np.linalg.norm(offsets) < _STRAIN and abs(cosine) < 0.05 and metres >= 0):
             break
         click *= 3
     free = slopes[0] - inverse @ slopes[2:] @ slopes[0]
-    return Proportions(math.exp(aspect), math.hypot(*free, cosine), metres or None, slip)
+    return Proportions(math.exp(aspect), math.hypot(*free, cosine), metres or None, slip, fits)
 
 
 def on_plane(

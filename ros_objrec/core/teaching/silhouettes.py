@@ -11,8 +11,9 @@ from ..geometry.homography import area
 from .corners import is_convex, upright_order
 from .edges import shrunk, slopes
 
-_CUT_SIDE = 256  # pixels at which the graph is cut
+_CUT_SIDE = 320  # pixels at which the graph is cut
 _EDGE = 3.0  # levels a pixel; and this many times the picture's usual slope
+_SPECK = 30  # pixels
 _FOUR_SIDED = 0.94  # the overlap of a mask with the quadrilateral that stands for it
 
 
@@ -43,6 +44,11 @@ def parts(mask: np.ndarray) -> list[np.ndarray]:
     return [labels == 1 + index for index in np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:12]]
 
 
+def without_specks(mask: np.ndarray) -> np.ndarray:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    return mask & (stats[:, cv2.CC_STAT_AREA] > _SPECK).take(labels.astype(int))
+
+
 def part_under(mask: np.ndarray, seed: np.ndarray) -> np.ndarray:
     """The connected part of a mask that holds most of the seed; empty if none holds any."""
     labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)[1]
@@ -62,10 +68,10 @@ def rim_contact(mask: np.ndarray) -> float:
     return touching / math.sqrt(np.count_nonzero(mask) or 1)
 
 
-def edge_pixels(pixels: np.ndarray) -> np.ndarray:
+def edge_pixels(pixels: np.ndarray, least: float = _EDGE) -> np.ndarray:
     slope = slopes(pixels)
     ridge = slope - cv2.erode(slope, np.ones((7, 7), np.uint8))  # shading is steep, but no ridge
-    return ridge > _EDGE * max(1.0, float(np.quantile(ridge, 0.25)))
+    return ridge > least * max(1.0, float(np.quantile(ridge, 0.25)))
 
 
 def share_on_edges(mask: np.ndarray, pixels: np.ndarray) -> float:
@@ -74,20 +80,22 @@ def share_on_edges(mask: np.ndarray, pixels: np.ndarray) -> float:
     return float(grown(edge_pixels(pixels), 1)[boundary].mean()) if boundary.any() else 0.0
 
 
-def islands(pixels: np.ndarray) -> list[np.ndarray]:
+def islands(pixels: np.ndarray, least: float = _EDGE) -> list[np.ndarray]:
     """The things that edges enclose, and that a calm background parts from the picture's rim."""
-    edges = edge_pixels(pixels)
-    closed = grown(edges, 2)
-    inner = [part for part in parts(closed) if not rim_contact(part)]
-    solid = grown(grown(filled(np.any([np.zeros_like(edges), *inner], axis=0)), -7), 3)
-    return [part for part in parts(solid) if np.count_nonzero(part) > 0.003 * part.size]
+    edges = edge_pixels(pixels, least)
+    # Specks of noise are dropped before gaps are closed, or they would bridge to the rim.
+    closed = grown(without_specks(edges), 2)
+    # Lines that lead away from a thing, such as the table's edge behind it, are too thin to stay.
+    solid = grown(grown(filled(closed), -9), 5)
+    large = [part for part in parts(solid) if np.count_nonzero(part) > 0.003 * part.size]
+    return [part for part in large if not rim_contact(grown(part, 5))]
 
 
 def cut_out(
     pixels: np.ndarray, sure: np.ndarray, likely: np.ndarray, possible: np.ndarray
 ) -> np.ndarray:
     """The object by GrabCut (Rother et al., 2004): it holds `sure`, and lies within `possible`."""
-    left, top, columns, rows = cv2.boundingRect(grown(possible, 16).astype(np.uint8))
+    left, top, columns, rows = cv2.boundingRect(grown(possible, 24).astype(np.uint8))
     window = np.s_[top : top + rows, left : left + columns]
     labels = np.select(
         [sure, likely, possible], [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD

@@ -21,6 +21,7 @@ _SEEN = 0.5  # an edge shows along this share of a side at least, and well above
 _CLEAR = 0.65  # of the best-seen edge's share: less is print, grain or shadow
 _ON_IT = 1.25  # pixels; corners that are this near to edges all round were marked with care
 _EDGE_ERROR = 0.3  # pixels, by which blur and gamma move an edge
+_MISTAKEN = 0.25  # the root of the odds that an inner edge was meant
 _UNSEEN_ERROR = 0.01  # of the outline's size: a side marked by eye, with nothing to check it by
 
 
@@ -30,6 +31,7 @@ class Snapped:
     error: float  # the standard deviation of each, in pixels
     seen: int  # how many of the sides lie on an edge
     careful: bool  # whether those did so already
+    size_error: float = 0.0  # as a share: another edge nearby may be the one that was measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,9 @@ def snap(
     if not is_convex(snapped):
         return Snapped(corners, reach / 2, 0, False)
     error = excerpt.step * math.sqrt(np.square(errors).mean())
-    return Snapped(excerpt.to_picture(snapped), error, len(nearest), careful)
+    spreads = [np.ptp([edge.offsets.mean() for edge in edges]) for edges in choices if edges]
+    spread = 0.0 if careful else _MISTAKEN * float(np.linalg.norm(spreads)) * excerpt.step / size
+    return Snapped(excerpt.to_picture(snapped), error, len(nearest), careful, spread)
 
 
 def _distance(edge: _Edge) -> float:
@@ -105,7 +109,7 @@ def _edges(pixels: np.ndarray, start: np.ndarray, end: np.ndarray, reach: int) -
         votes[np.abs(tilts) / 2 + np.abs(grid) > reach] = 0
         tilt, middle = np.unravel_index(votes.argmax(), votes.shape)
         line = np.array([tilts[tilt, 0], grid[middle] - tilts[tilt, 0] / 2])
-        for tolerance in (1.0, 0.75, 0.75):
+        for tolerance in (1.0, 1.0, 0.9):
             on = np.abs(np.polyval(line, along) - across) < tolerance
             if np.count_nonzero(on) < max(4, _SEEN / 2 * len(places)):
                 return _clear(edges)

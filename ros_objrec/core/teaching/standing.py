@@ -10,7 +10,16 @@ import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
-from .silhouettes import cut_out, filled, grown, part_under, parts, resized, rim_contact
+from .silhouettes import (
+    cut_out,
+    filled,
+    grown,
+    part_under,
+    parts,
+    resized,
+    rim_contact,
+    without_specks,
+)
 
 _PLANES = 4  # a table, a floor and two walls
 _LARGE = 0.08  # of the readings: the least that a backdrop takes up
@@ -18,6 +27,14 @@ _TRIALS, _SAMPLES = 200, 3000
 _NOISE, _NOISE_GROWTH = 0.002, 0.004  # metres, and more for each square metre of range
 _JUMP = 0.012  # of the range: neighbours that differ more lie on different things
 _RAGGED = 0.01  # of the picture's long side: how far depth's outlines stray from colour's
+_RUNS_OUT = 1.0  # a plane with more `rim_contact` is a table or a wall
+_MOST_THINGS, _SPECK = 8, 0.003  # how many are told apart, and their least share of a region
+_SPAN = 9  # pixels to each side, over which a crease is measured
+_CREASE = 0.6  # of the noise; smoothing has taken out most of that
+_TOUCHING = 0.02  # of the range
+_ALIKE, _SAME = 0.8, 0.9  # the Bhattacharyya coefficient of two pieces' colours
+_SMALL = 0.3  # of a thing's area
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _CUT_OFF = 2.0  # a thing with more `rim_contact` is furniture
 
 
@@ -41,9 +58,13 @@ class Relief:
         )
 
     @cached_property
+    def points(self) -> np.ndarray:
+        return self.rays * self.ranges[..., None]
+
+    @cached_property
     def heights(self) -> list[np.ndarray]:
         """For each large plane, how far the readings lie before it, in units of their noise."""
-        points, rng = self.rays * self.ranges[..., None], np.random.default_rng(0)
+        points, rng = self.points, np.random.default_rng(0)
         noise = _NOISE + _NOISE_GROWTH * self.ranges**2
         valid = np.flatnonzero(self.ranges)
         if len(valid) < _SAMPLES / 10:
@@ -76,53 +97,137 @@ class Relief:
         nearest = cv2.erode(np.where(valid, self.ranges, np.float32(np.inf)), square)
         return valid & (cv2.dilate(self.ranges, square) - nearest < 2 * _JUMP * self.ranges)
 
+    @cached_property
+    def creases(self) -> np.ndarray:
+        """The readings that lie well behind the chord between two near neighbours."""
+        weights: np.ndarray = self.smooth.astype(np.float32)
+        nearness = cv2.GaussianBlur(weights / np.maximum(self.ranges, 1e-3), (0, 0), 1.2)
+        weights = cv2.GaussianBlur(weights, (0, 0), 1.2)
+        nearness = np.where(weights > 0.3, nearness / np.maximum(weights, 0.3), np.nan)
+        slant = round(_SPAN / math.sqrt(2))
+        hollow = np.zeros_like(nearness)
+        for shift in ((_SPAN, 0), (0, _SPAN), (slant, slant), (slant, -slant)):
+            chord = sum(np.roll(nearness, np.multiply(shift, way), (0, 1)) for way in (1, -1)) / 2
+            hollow = np.fmax(hollow, (chord - nearness) * self.ranges**2)
+        return hollow > _CREASE * (_NOISE + _NOISE_GROWTH * self.ranges**2)
+
     def thing_under(self, seed: np.ndarray) -> np.ndarray | None:
         """The thing that holds most of the seed, or None if that lies flat on its backdrop."""
         # Depth has holes on what is shiny or dark, so the readings next to the seed speak for it.
         if not (seed & self.smooth).any():
-            seed = grown(seed, 2 * _RAGGED * max(seed.shape))
+            seed = grown(seed, 4 * _RAGGED * max(seed.shape)) & self.smooth
+            seed &= self.ranges < (1 + 2 * _JUMP) * self.ranges[seed].min(initial=np.inf)
         if not (seed := seed & self.smooth).any():
+            return None
+        if any(plane[seed].mean() > 0.5 for _, plane in self._backdrops):
             return None
         # No point of a convex thing lies before one of its own faces.
         behind = [each for each in self.heights if np.median(each[seed]) > 1.5]
-        body = part_under(self._clear_of(behind), seed)
+        body = self._body(self._clear_of(behind), seed)
         if not body.any() or rim_contact(grown(body, _RAGGED * max(seed.shape))) > _CUT_OFF:
             return None
         return body if self._stands_out(body, behind) else None
 
-    def things(self) -> list[np.ndarray]:
-        """All that stands before the planes that reach the picture's rim, largest first."""
-        behind = [each for each in self.heights if self._is_backdrop(each)]
-        return [
-            body
-            for body in parts(self._clear_of(behind))
-            if np.count_nonzero(body) > 0.003 * body.size
-            and rim_contact(grown(body, _RAGGED * max(body.shape))) < _CUT_OFF
-            and self._stands_out(body, behind)
-        ]
+    def things_under(self, region: np.ndarray) -> list[np.ndarray]:
+        """The things that stand in a region, clear of the planes that reach the picture's rim."""
+        pieces = self._pieces(self._clear_of([np.abs(heights) for heights, _ in self._backdrops]))
+        counts = np.bincount(pieces[region], minlength=1)[1:]
+        things: list[np.ndarray] = []
+        for index in np.argsort(-counts)[:_MOST_THINGS]:
+            seed = region & (pieces == index + 1)
+            known = any((thing & seed).any() for thing in things)
+            if counts[index] > _SPECK * np.count_nonzero(region) and not known:
+                thing = self.thing_under(seed)
+                things += [] if thing is None else [thing]
+        return things
 
     def outlined(self, body: np.ndarray) -> np.ndarray:
         """A thing's pixels: depth's ragged outline is moved onto colour's, and an arm left out."""
         band = _RAGGED * max(body.shape)
         # Holes in depth are a part of the thing, but not the gaps that show what lies behind it.
         body = body | (filled(grown(grown(body, 2), -2)) & ~grown(self.smooth & ~body, 1))
-        core, possible = grown(body, -band), grown(body, 1.5 * band)
+        # Colour decides near the outline, and further out where depth has no readings.
+        unread = part_under(body | (grown(body, 4 * band) & ~self.smooth), body)
+        core, possible = grown(body, -band), grown(body, 2 * band) | grown(unread, band / 2)
         if rim_contact(grown(body, band)):
             thickest = cv2.distanceTransform(np.pad(body, 1).astype(np.uint8), cv2.DIST_L2, 5).max()
             held = grown(grown(np.pad(body, 1), -0.7 * thickest), 1.1 * thickest)[1:-1, 1:-1]
             if not rim_contact(held & grown(body, band)):
                 body, possible = body & held, possible & held
                 core = grown(body, -0.6 * thickest)
-        mask = part_under(cut_out(self.pixels, core, grown(body, 1), possible), body)
+        mask = part_under(
+            cut_out(self.pixels, core, grown(body, 2) | (unread & grown(body, band)), possible),
+            body,
+        )
+        mask = grown(grown(np.pad(mask, 20), 1.5 * band), -1.5 * band + 0.5)[20:-20, 20:-20]
         return mask if np.count_nonzero(mask) > np.count_nonzero(body) / 2 else body
+
+    def _body(self, clear: np.ndarray, seed: np.ndarray) -> np.ndarray:
+        """The piece under the seed, and those that belong to it.
+
+        Things that touch meet in a crease, and so do the parts of one thing. A piece that touches
+        is taken for a part if one of the two is small, or if they have the same colours.
+        """
+        pieces = self._pieces(clear)
+        held = pieces[seed & (pieces > 0)]
+        if not len(held):
+            return np.zeros_like(clear)
+        body = pieces == np.bincount(held).argmax()
+        sizes, refused = np.bincount(pieces.ravel()), [0]
+        while True:
+            beside = np.unique(pieces[grown(body, 2 * _RAGGED * max(body.shape)) & ~body])
+            for label in sorted(set(beside.tolist()) - set(refused), key=lambda each: -sizes[each]):
+                piece = pieces == label
+                if self._is_part(piece, body):
+                    body |= piece
+                    break
+            else:
+                return body
+
+    def _pieces(self, clear: np.ndarray) -> np.ndarray:
+        """Labels from 1 for the surfaces between jumps and creases."""
+        cores = without_specks(grown(grown(clear & ~self.creases, -1.5), 1.5))
+        labels = cv2.connectedComponents(cores.astype(np.uint8), connectivity=4)[1].astype(
+            np.float32
+        )
+        for _ in range(2 * _SPAN):
+            labels = np.where(clear & (labels == 0), cv2.dilate(labels, _CROSS), labels)
+        return labels.astype(int)
+
+    def _is_part(self, piece: np.ndarray, body: np.ndarray) -> bool:
+        reach = 2 * _RAGGED * max(body.shape)
+        ours, theirs = (self.points[a & grown(b, reach)] for a, b in ((body, piece), (piece, body)))
+        if not (len(ours) and len(theirs)):
+            return False
+        ours, theirs = (each[:: 1 + len(each) // 400] for each in (ours, theirs))
+        gap = np.linalg.norm(ours[:, None] - theirs, axis=2).min()
+        alike = np.sqrt(self._colours(piece) * self._colours(body)).sum()
+        # The rim of a cup has no readings, so its inside and outside lie well apart.
+        if gap > _TOUCHING * ours[0, 2] * (3 if alike > _SAME else 1):
+            return False
+        smaller, larger = sorted(int(np.count_nonzero(each)) for each in (piece, body))
+        return bool(alike > _ALIKE or smaller < _SMALL * larger)
+
+    def _colours(self, mask: np.ndarray) -> np.ndarray:
+        """The shares of a mask's colours, with brightness in coarse steps because of shading."""
+        lab = cv2.cvtColor(self.pixels, cv2.COLOR_BGR2Lab)
+        counts = cv2.calcHist([lab], [0, 1, 2], mask.astype(np.uint8), [3, 14, 14], [0, 256] * 3)
+        return counts / counts.sum()
 
     def _clear_of(self, heights: list[np.ndarray]) -> np.ndarray:
         clear = np.all([self.smooth, *(each > 1 for each in heights)], axis=0)
         return grown(grown(clear, -2), 2) & clear
 
-    def _is_backdrop(self, heights: np.ndarray) -> bool:
-        plane = parts((np.abs(heights) < 1) & self.smooth)
-        return bool(plane) and rim_contact(grown(plane[0], 3 * _RAGGED * max(heights.shape))) > 0.7
+    @cached_property
+    def _backdrops(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The heights above, and the pixels of, each plane that runs out of the picture."""
+        margin = 3 * _RAGGED * max(self.ranges.shape)
+        return [
+            (heights, plane)
+            for heights in self.heights
+            for plane in parts((np.abs(heights) < 1.5) & self.smooth)[:1]
+            if rim_contact(grown(plane, margin)) > _RUNS_OUT
+        ]
 
     def _stands_out(self, body: np.ndarray, behind: list[np.ndarray]) -> bool:
         """Whether it is more than a ripple in a plane."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -18,8 +20,8 @@ def register_view(
 ) -> View:
     """The face as this picture shows it, transparent where the picture does not cover it.
 
-    `pixels_from_face` leads to ideal pixels. The view has the face and aspect of `shape`; its
-    `face_from_taught` starts from this picture.
+    `pixels_from_face` leads to ideal pixels. The view has the face, aspect and doubt of `shape`;
+    its `face_from_taught` starts from this picture.
     """
     bend = camera.distort if camera else np.asarray
     corners = bend(transform(pixels_from_face, shape.corners))
@@ -45,8 +47,7 @@ def register_view(
     if not covered.all():
         pixels = pixels if pixels.shape[2] == 4 else cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)
         pixels[covered == 0] = 0
-    face_from_taught = through(corners, shape.corners)
-    return View(FaceShape(shape.face, shape.aspect, face_from_taught), _finish(pixels))
+    return View(replace(shape, face_from_taught=through(corners, shape.corners)), _finish(pixels))
 
 
 def crop_view(picture: np.ndarray, corners: np.ndarray, face: str) -> View:
