@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from .geometry.pose import is_bent
 from .pipeline import Query, Recognition
 from .placement import Placement
 from .records import Detection
@@ -26,6 +27,7 @@ def explain(query: Query, recognition: Recognition) -> str:
     named = ", ".join(repr(each.name) for each in answer if not each.near)
     sentences = [f"Found {named}."] if named else []
     sentences += [_why_near(each, faces[each]) for each in answer if each.near]
+    sentences += [why_bent(each.name) for each in answer if is_bent(faces[each])]
     if sentences:
         return " ".join(sentences)
     best = max(faces, key=lambda each: each.score, default=None)
@@ -48,6 +50,13 @@ def explain(query: Query, recognition: Recognition) -> str:
     return (
         f"Voting: no group of the {searched.matches} matches agrees on a place. "
         f"The object is absent, too small or too blurred.{plain}"
+    )
+
+
+def why_bent(name: str) -> str:
+    return (
+        f"Curved: {name!r} was taught as flat, but shows a bend here, so its pose is unsure. "
+        "Teach a can or a bottle with its diameter, and any other shape with depth."
     )
 
 

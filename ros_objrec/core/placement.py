@@ -28,6 +28,7 @@ class Alignment:
     covariance: np.ndarray  # 8x8, of the anchors' ideal pixels in the order x0, y0, x1, ...
     support: np.ndarray  # Nx2 face coordinates at which the frame agreed with the picture
     score: float  # 0 to 1
+    bend: float = 0.0  # radians: the standard deviation that a curved surface adds to its tilt
 
 
 class Measurement(NamedTuple):

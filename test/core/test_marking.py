@@ -5,6 +5,7 @@ from alignments import covers, degrees_off
 from desks import desk, overlap, snapshot, table_with
 from staging import CAMERA, MATRIX, colour, put, shot, wall
 
+from demo.scene import Card, camera_matrix, render
 from ros_objrec.core import Camera, ObjrecError, Recognizer, simulation
 from ros_objrec.core.geometry.homography import outline
 from ros_objrec.core.teaching import mark
@@ -30,6 +31,12 @@ def test_rough_corners_snap_to_the_edges(seed):
     marks = mark(frame, corners=rough, camera=CAMERA)
     assert miss(marks, corners) < 1 and marks.error < 1
     assert np.array_equal(mark(frame, corners=rough, margins="keep").corners, rough)
+
+
+def test_a_line_that_passes_by_is_no_side():
+    frame, corners = put(cv2.GaussianBlur(wall(), (0, 0), 40), COVER, size=220, tilt=0, roll=0)
+    frame[: int(corners[0, 1]) - 7] //= 2
+    assert miss(mark(shot(frame), corners=corners + np.array([3, -3])), corners) < 1
 
 
 def test_a_printed_frame_is_taken_only_if_it_was_marked_with_care():
@@ -146,6 +153,13 @@ def test_what_lies_flat_on_the_table_is_found_by_colour():
     report = Recognizer().learn("card", frame, at=(320, 240), camera=CAMERA, depth=depth)
     assert report.info.size == pytest.approx((0.2, 0.2, 0), abs=0.003)
     assert overlap(mark(frame, at=(320, 240), camera=CAMERA, depth=depth).mask, labels > 0) > 0.98
+
+
+def test_depth_knows_a_card_from_a_line_on_the_wall_behind_it():
+    card, size = Card("cameraman", 0.2, (0.39, -0.12, 0.85), (0.1, -0.35, -0.1)), (960, 600)
+    frame, depth = render([card], size)
+    marks = mark(frame, at=(811, 180), camera=Camera(camera_matrix(*size)), depth=depth)
+    assert miss(marks, card.corners(size)) < 1
 
 
 def test_the_arm_that_holds_a_thing_is_left_out():

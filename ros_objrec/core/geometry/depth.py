@@ -24,6 +24,7 @@ RANGE_BIAS = 0.01  # share of the range, up to a metre; beyond, it grows with th
 _TILT_BIAS = math.radians(2.0)
 _LEAST_SCATTER = 0.0005  # share of the range: depth comes in whole millimetres
 _MOST_SCATTER = 0.025  # share of the range; above it, this is no plane
+_WAVY = 0.01  # share of the range: how far a sensor may bow a flat face
 _INDEPENDENT = 25  # a face holds at most this many independent readings
 
 
@@ -36,6 +37,7 @@ class Plane:
     tilt_weights: np.ndarray  # 2x3: turns another normal into its standard deviations from this
     range_error: float  # standard deviation of the point's range, as a share of it
     share: float  # of the face's valid readings, those that lie on the plane
+    bend: float = 0.0  # radians: the standard deviation that a curved surface adds to its tilt
 
 
 def fit_plane(
@@ -92,7 +94,18 @@ def fit_plane(
         ),
         range_error=math.hypot(RANGE_BIAS * max(1, 1 / nearness), math.sqrt(variance) / nearness),
         share=count / len(cells),
+        bend=_bend(_CELLS[cells[agree]], kept, inverse[agree] / nearness),
     )
+
+
+def _bend(cells: np.ndarray, rays: np.ndarray, nearness: np.ndarray) -> float:
+    """About half the slope at the rim of a quadric through the readings; 0 if they are flat."""
+    x, y = cells.T
+    basis = np.column_stack([x * x, x * y, y * y, rays])
+    terms = cv2.solve(basis.T @ basis, basis.T @ nearness[:, None], flags=cv2.DECOMP_CHOLESKY)[1]
+    a, b, c = terms[:3, 0].tolist()
+    sag = (abs(a + c) + math.hypot(a - c, b)) / 2 * float(np.ptp(cells, axis=0).min() / 2) ** 2
+    return min(1.0, 2 * sag / float(np.ptp(rays[:, :2], axis=0).mean())) if sag > _WAVY else 0.0
 
 
 def in_front(depth: np.ndarray, camera: Camera, plane: Plane, ideal: np.ndarray) -> np.ndarray:

@@ -40,6 +40,8 @@ _DEPTH_MISFIT = 14.0  # added by a plane's tilt: it is another surface, or stale
 _DISTINCT = math.radians(25)
 SIZE_SLACK = 0.05  # depth contradicts a size beyond this share and three standard deviations
 _CURVED = 0.25  # the mean square of t^2 / 2 is 3/4 of the variance squared; about a third acts
+# For each radian of a bend: the origin's shift as a share of the face, and that of its range.
+_BEND_SHIFT, _BEND_RANGE = 0.3, 0.25
 _ROS_ORDER = np.ix_([3, 4, 5, 0, 1, 2], [3, 4, 5, 0, 1, 2])
 
 
@@ -93,14 +95,26 @@ def estimate_pose(
     widest = float(cv2.eigen(solution.covariance[:3, :3])[1][0, 0])
     lever = math.hypot(*map(fmean, evidence.points.T.tolist()))
     covariance = _widened(solution, size_error, widest, lever)
+    if bend := bend_of(placements):
+        covariance += _by_bend(solution, bend, math.sqrt(size.width * size.height))
     ambiguous = (
         doubt
         or torn
         or all(placement.symmetric for placement in placements)
-        or _PLAUSIBLE**2 * widest > _TOLERATED**2
+        or _PLAUSIBLE**2 * (widest + bend**2) > _TOLERATED**2
         or (widest > _FIRM**2 and _could_lean(evidence, solution))
     )
     return Estimate(_in_optical_frame(solution, covariance, ambiguous, camera), scale, scale_error)
+
+
+def bend_of(placements: Sequence[Placement]) -> float:
+    """What pixels or depth say that a bend adds to the tilt of the flattest face, in radians."""
+    return min(max(p.alignment.bend, p.plane.bend if p.plane else 0.0) for p in placements)
+
+
+def is_bent(placements: Sequence[Placement]) -> bool:
+    """Whether an instance is so curved that this alone makes its pose ambiguous."""
+    return _PLAUSIBLE * bend_of(placements) > _TOLERATED
 
 
 def contradicts(scale: float, error: float) -> bool:
@@ -231,6 +245,14 @@ def _widened(
     curved = _CURVED * tilt_variance**2
     covariance = solution.covariance + np.diag([curved] * 3 + [curved * lever**2] * 3)
     along = solution.translation * math.sqrt(size_error**2 + curved)
+    covariance[3:, 3:] += along[:, None] * along
+    return covariance
+
+
+def _by_bend(solution: Solution, bend: float, side: float) -> np.ndarray:
+    """The covariance of a plane's pose as that of a curved face, which is `side` metres across."""
+    covariance = np.diag([bend**2] * 3 + [(_BEND_SHIFT * bend * side) ** 2] * 3)
+    along = solution.translation * _BEND_RANGE * bend
     covariance[3:, 3:] += along[:, None] * along
     return covariance
 

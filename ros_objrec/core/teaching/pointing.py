@@ -91,7 +91,7 @@ class Snapshot:
         """A given mask, which is a face if it has four straight edges."""
         corners = four_corners(mask) if self.is_scene else None
         if corners is not None and self._is_flat(corners):
-            snapped = snap(self.picture, corners, self.camera, 2 * _MASK_ERROR * self._step)
+            snapped = snap(self.picture, corners, self.camera, 2 * _MASK_ERROR * self._step, True)
             return Find.of(snapped, mask)
         return Find(None, mask, 0.0)
 
@@ -170,7 +170,8 @@ class Snapshot:
     def _standing(self, seed: np.ndarray) -> Find | None:
         if self._relief is None or (body := self._relief.thing_under(seed)) is None:
             return None
-        return self._cut(self._relief.outlined(body))
+        face = self._as_face(resized(grown(body, 1), self.picture.shape))
+        return face or self._cut(self._relief.outlined(body))
 
     def _face(self, at: np.ndarray, within: np.ndarray | None = None) -> Find | None:
         corners = quadrilateral_around(self.picture, at, self.camera, within)
@@ -198,11 +199,15 @@ class Snapshot:
         if not mask.any():
             return None
         mask = resized(mask, self.picture.shape)
-        if (corners := four_corners(mask)) is not None and self._is_flat(corners):
-            snapped = snap(self.picture, corners, self.camera)
-            if snapped.seen > 2:
-                return Find.of(snapped)
-        return Find(None, mask, _MASK_ERROR * self._step)
+        return self._as_face(mask) or Find(None, mask, _MASK_ERROR * self._step)
+
+    def _as_face(self, mask: np.ndarray) -> Find | None:
+        """The face that a mask of the picture's size is, if the picture has its edges too."""
+        corners = four_corners(mask)
+        if corners is None or not self._is_flat(corners):
+            return None
+        snapped = snap(self.picture, corners, self.camera, 3 * _MASK_ERROR * self._step, True)
+        return Find.of(snapped) if snapped.seen > 2 else None
 
     def _is_flat(self, corners: np.ndarray) -> bool:
         """A can from the side has four corners too, but depth shows no plane within them."""
@@ -210,7 +215,7 @@ class Snapshot:
             return True
         ideal_from_square = through(2 * outline(1, 1), self.camera.undistort(corners))
         plane = fit_plane(self.depth, self.camera, ideal_from_square, np.ones(2))
-        return plane is None or plane.share > 0.9
+        return plane is None or (plane.share > 0.9 and not plane.bend)
 
 
 def _spans(points: np.ndarray, rectangle: np.ndarray) -> bool:

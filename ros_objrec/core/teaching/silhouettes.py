@@ -9,7 +9,7 @@ import numpy as np
 
 from ..geometry.homography import area
 from .corners import is_convex, upright_order
-from .edges import shrunk, slopes
+from .edges import meeting_points, outward, shrunk, slopes
 
 _CUT_SIDE = 320  # pixels at which the graph is cut
 _EDGE = 3.0  # levels a pixel; and this many times the picture's usual slope
@@ -120,6 +120,22 @@ def resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(values, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+def _fitted(corners: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The outline along the middles of a mask's sides, since its corners may be rounded."""
+    contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    boundary, sides = np.vstack(contours)[:, 0].astype(np.float32), []
+    ends = list(zip(corners, np.roll(corners, -1, axis=0), strict=True))
+    nearest = np.argmin([np.abs((boundary - a) @ outward(a, b)) for a, b in ends], axis=0)
+    for index, (start, end) in enumerate(ends):
+        if np.count_nonzero(nearest == index) < 3:
+            return corners
+        line = cv2.fitLine(boundary[nearest == index], cv2.DIST_WELSCH, 1, 0.01, 0.01)
+        direction, point = line.reshape(2, 2) + np.outer([0, 0.5], outward(start, end))
+        sides.append([point, point + direction])
+    fitted = meeting_points(np.array(sides))
+    return fitted if is_convex(fitted) else corners
+
+
 def four_corners(mask: np.ndarray) -> np.ndarray | None:
     """The corners of a mask, if it is a quadrilateral."""
     hull = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8)))
@@ -129,6 +145,7 @@ def four_corners(mask: np.ndarray) -> np.ndarray | None:
             corners = upright_order(points[:, 0].astype(float))
             if not is_convex(corners) or area(corners) < 64:
                 return None
+            corners = _fitted(corners, mask)
             inside = polygon_mask(corners, mask.shape)
             overlap = np.count_nonzero(inside & mask) / np.count_nonzero(inside | mask)
             return corners if overlap > _FOUR_SIDED else None

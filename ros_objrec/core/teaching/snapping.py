@@ -20,6 +20,7 @@ _ENDS = 0.06  # of a side, at each end: corners are worn, and the next side is n
 _SEEN = 0.5  # an edge shows along this share of a side at least, and well above chance
 _CLEAR = 0.65  # of the best-seen edge's share: less is print, grain or shadow
 _ON_IT = 1.25  # pixels; corners that are this near to edges all round were marked with care
+_PAST = 20  # pixels beyond a corner
 _EDGE_ERROR = 0.3  # pixels, by which blur and gamma move an edge
 _MISTAKEN = 0.25  # the root of the odds that an inner edge was meant
 _UNSEEN_ERROR = 0.01  # of the outline's size: a side marked by eye, with nothing to check it by
@@ -41,24 +42,29 @@ class _Edge:
 
 
 def snap(
-    picture: np.ndarray, corners: np.ndarray, camera: Camera | None, reach: float | None = None
+    picture: np.ndarray,
+    corners: np.ndarray,
+    camera: Camera | None,
+    reach: float | None = None,
+    measured: bool = False,
 ) -> Snapped:
     """The outline on the edges within `reach` pixels of this one. A side without any stays.
 
-    Of several edges the outermost is the object's, since print lies within it.
+    Of several edges the outermost is the object's, since print lies within it. But if the
+    outline was `measured`, and not marked by eye, it is the nearest.
     """
     ideal = camera.undistort(corners) if camera else corners
     size = math.sqrt(abs(area(ideal)))
     reach = reach or min(max(ROUGH * size, _LEAST_ROUGH * max(picture.shape)), size / 6)
-    margin = 2 * reach + 8
+    margin = 2 * reach + 8 + _PAST * max(1, size / _SIDE)
     excerpt = Excerpt.of(picture, camera, ideal.min(0) - margin, ideal.max(0) + margin, _SIDE)
     marked = excerpt.from_picture(corners)
     sides = np.stack([marked, np.roll(marked, -1, axis=0)], axis=1)
-    choices = [_edges(excerpt.pixels, a, b, math.ceil(reach / excerpt.step)) for a, b in sides]
+    choices = [_choices(excerpt.pixels, a, b, math.ceil(reach / excerpt.step)) for a, b in sides]
     at_rim = _at_rim(corners, picture)
     choices = [[_Edge(np.zeros(2), 1.0)] if rim else c for rim, c in zip(at_rim, choices)]
     nearest = [min(edges, key=_distance) for edges in choices if edges]
-    careful = len(nearest) > 2 and all(_distance(edge) < _ON_IT for edge in nearest)
+    careful = measured or (len(nearest) > 2 and max(map(_distance, nearest)) < _ON_IT)
     chosen = [
         (min(edges, key=_distance) if careful else max(edges, key=lambda e: e.offsets.sum()))
         if edges
@@ -90,8 +96,21 @@ def _at_rim(corners: np.ndarray, picture: np.ndarray) -> np.ndarray:
     return np.asarray((rims & np.roll(rims, -1, axis=0)).any(axis=1))
 
 
+def _choices(pixels: np.ndarray, start: np.ndarray, end: np.ndarray, reach: int) -> list[_Edge]:
+    """The clear edges that could be a side."""
+    edges, side = _edges(pixels, start, end, reach), np.array([start, end])
+    edges = [edge for edge in edges if edge.share > _CLEAR * max(each.share for each in edges)]
+    edges.sort(key=lambda edge: edge.offsets.sum())
+    while len(edges) > 1:
+        first, last = side + np.outer(edges[-1].offsets, outward(start, end))
+        if _distance(edges[-1]) < _ON_IT or not _runs_on(pixels, first, last, reach):
+            break
+        edges.pop()
+    return edges
+
+
 def _edges(pixels: np.ndarray, start: np.ndarray, end: np.ndarray, reach: int) -> list[_Edge]:
-    """The clear straight edges near a side, by a Hough transform over the offsets of its ends."""
+    """The straight edges near a side, by a Hough transform over the offsets of its ends."""
     inset = _ENDS * (end - start)
     found, offsets = edges_beside(pixels, start + inset, end - inset, reach + 1)
     places = np.linspace(_ENDS, 1 - _ENDS, found.shape[1])
@@ -112,14 +131,20 @@ def _edges(pixels: np.ndarray, start: np.ndarray, end: np.ndarray, reach: int) -
         for tolerance in (1.0, 1.0, 0.9):
             on = np.abs(np.polyval(line, along) - across) < tolerance
             if np.count_nonzero(on) < max(4, _SEEN / 2 * len(places)):
-                return _clear(edges)
+                return edges
             line = np.polyfit(along[on], across[on], 1)
         share = np.count_nonzero(on) / len(places)
         if share > max(_SEEN, chance + _SEEN / 2):
             edges.append(_Edge(np.polyval(line, [0, 1]), share))
         along, across = along[~on], across[~on]
-    return _clear(edges)
+    return edges
 
 
-def _clear(edges: list[_Edge]) -> list[_Edge]:
-    return [edge for edge in edges if edge.share > _CLEAR * max(each.share for each in edges)]
+def _runs_on(pixels: np.ndarray, start: np.ndarray, end: np.ndarray, reach: int) -> bool:
+    """Whether an edge goes on well past both ends of a side, as a shelf's or a plank's does."""
+    along = (end - start) / math.dist(start, end)
+    for first, way in ((end, along), (start, -along)):
+        found, offsets = edges_beside(pixels, first + reach * way, first + (reach + _PAST) * way, 2)
+        if (found & (np.abs(offsets) < _ON_IT)).any(axis=0).mean() < 0.8:
+            return False
+    return True

@@ -148,7 +148,10 @@ class Relief:
         body = body | (filled(grown(grown(body, 2), -2)) & ~grown(self.smooth & ~body, 1))
         # Colour decides near the outline, and further out where depth has no readings.
         unread = part_under(body | (grown(body, 4 * band) & ~self.smooth), body)
-        core, possible = grown(body, -band), grown(body, 2 * band) | grown(unread, band / 2)
+        # It reaches further too at the thing's foot, where the table is as near as the thing.
+        farthest = cv2.dilate(self.ranges * body, np.ones((4 * round(band) + 1,) * 2, np.uint8))
+        foot = grown(body, 2 * band) & (self.ranges < (1 + 2 * _JUMP) * farthest)
+        core, possible = grown(body, -band), foot | grown(unread, band / 2)
         if rim_contact(grown(body, band)):
             thickest = cv2.distanceTransform(np.pad(body, 1).astype(np.uint8), cv2.DIST_L2, 5).max()
             held = grown(grown(np.pad(body, 1), -0.7 * thickest), 1.1 * thickest)[1:-1, 1:-1]

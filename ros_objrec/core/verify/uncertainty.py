@@ -10,6 +10,7 @@ from ..model.patches import PATCH, level_size
 from ..model.template import Template
 from ..placement import Alignment
 from .aligner import EDGE_TOLERANCES, Fit
+from .bend import bend_of
 
 # Patches err together, most of all where they correlate poorly or few agree. Set on rendered
 # frames, so that a pose's 95 % region holds the truth that often.
@@ -46,4 +47,5 @@ def alignment_of(fit: Fit, template: Template) -> tuple[Alignment, float]:
     if fit.octave > 0 and patches.size < level_size(template.top_level - 1):
         shared *= BLURRED
     covariance = moves @ spread @ moves.T + np.eye(8) * shared**2
-    return Alignment(warp.ideal_from_face, anchors, covariance, support, fit.score), corner_error
+    seen = Alignment(warp.ideal_from_face, anchors, covariance, support, fit.score, bend_of(fit))
+    return seen, corner_error
