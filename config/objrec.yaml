@@ -8,6 +8,8 @@
     target: ""
     tracking: true
     publish_tf: true
+    fixed_frame: ""
+    max_rate: 0.0
     rectified: auto
     optical_frame: auto
     depth_tolerance: 0.015

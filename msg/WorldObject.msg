@@ -1,7 +1,7 @@
 # An object that has been seen, and is taken to be still there.
 
 string name
-uint32 id        # from 1 upwards, the same for as long as it is remembered, and never used again
+uint32 id        # from 1 upwards, the same when the camera looks away and back
 string tf_frame  # its child frame on /tf while it is in view
 
 geometry_msgs/PoseWithCovariance pose  # in the header's frame, fused from its sightings

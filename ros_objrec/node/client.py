@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from ..core.records import Alternative, LearnReport, ObjectInfo, Size
 
 try:
     import rclpy
+    from rclpy.action import ActionClient
     from rclpy.exceptions import NameValidationException
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.validate_full_topic_name import validate_full_topic_name
     from std_msgs.msg import Header
 
-    from ros_objrec.srv import Forget, Learn, List
+    from ros_objrec.action import LearnAround
+    from ros_objrec.srv import Finish, Forget, Learn, List
 
     from . import wire
 except ImportError as error:
@@ -32,6 +34,13 @@ except ImportError as error:
 
 _REPLY_TIMEOUT = 120.0  # seconds; a large photo may queue behind other clients' requests
 _INTRODUCTIONS = 10  # of a second each
+
+
+class WalkStep(NamedTuple):
+    coverage: float
+    lost: bool
+    outline: np.ndarray
+    message: str
 
 
 class NodeClient:
@@ -50,9 +59,11 @@ class NodeClient:
         )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
+        self._walker = ActionClient(self._node, LearnAround, f"{self._target}/learn_around")
+        services = {Finish: "finish_around", Forget: "forget", Learn: "learn", List: "list"}
         self._clients = {
-            kind: self._node.create_client(kind, f"{self._target}/{kind.__name__.lower()}")
-            for kind in (Forget, Learn, List)
+            kind: self._node.create_client(kind, f"{self._target}/{name}")
+            for kind, name in services.items()
         }
         self._known_to_node = False
 
@@ -64,6 +75,7 @@ class NodeClient:
 
     def close(self) -> None:
         self._executor.shutdown()
+        self._walker.destroy()
         self._node.destroy_node()
         self._context.try_shutdown()
 
@@ -85,6 +97,7 @@ class NodeClient:
         pose: np.ndarray | None = None,
         camera: Camera | None = None,
         depth: np.ndarray | None = None,
+        from_camera: bool = False,
     ) -> LearnReport:
         """As `Recognizer.learn`, with a picture file's bytes, or None for the node's camera."""
         # On the wire, no bytes would mean "the camera" and a length of 0 "not given".
@@ -104,6 +117,7 @@ class NodeClient:
             replace=replace,
             add_view=add_view,
             face=face,
+            from_camera=from_camera,
         )
         if mask is not None:
             request.mask = wire.image_message(Header(), (mask > 0) * np.uint8(255), "mono8")
@@ -135,6 +149,41 @@ class NodeClient:
             Learn.Request(name=name, mesh=data, mesh_type=kind, unit=unit, replace=replace)
         )
 
+    def learn_around(
+        self,
+        name: str,
+        *,
+        at: Sequence[float] | None = None,
+        replace: bool = False,
+        timeout: float | None = None,
+        progress: Callable[[WalkStep], bool | None] = lambda _: None,
+    ) -> LearnReport:
+        """As `Recognizer.learn_around`, with the node's camera.
+
+        It ends early, and keeps what it has seen, if `progress` returns True. An exception from
+        `progress`, or Ctrl-C, abandons it.
+        """
+        self._connect(List)
+        goal = LearnAround.Goal(name=name, at=_floats(at), replace=replace)
+        goal.timeout = float(timeout or 0)
+        heard: list[Any] = []
+        self._walker.wait_for_server(self._timeout)
+        handle = self._reply(self._walker.send_goal_async(goal, heard.append))
+        ended, finishing = handle.get_result_async(), False
+        try:
+            while not ended.done() and self._walker.server_is_ready():
+                self._executor.spin_once(timeout_sec=0.2)
+                while heard:
+                    if progress(walk_step(heard.pop(0).feedback)) and not finishing:
+                        self._reply(self._clients[Finish].call_async(Finish.Request()))
+                        finishing = True
+        except BaseException:
+            self._executor.spin_until_future_complete(handle.cancel_goal_async(), timeout_sec=2.0)
+            raise
+        if not (result := self._reply(ended).result).success:
+            raise ObjrecError(result.message)
+        return _report(object_info(result.info.name, result.info), result, result.coverage)
+
     def _learn(self, request: Learn.Request) -> LearnReport:
         request.return_picture = True
         return learn_report(request.name, self._call(Learn, request))
@@ -161,24 +210,29 @@ class NodeClient:
         return list(self._call(List, List.Request()).problems)
 
     def _call(self, kind: type, request: Any) -> Any:
+        reply = self._reply(self._connect(kind).call_async(request))
+        if not getattr(reply, "success", True):
+            raise ObjrecError(reply.message)
+        return reply
+
+    def _connect(self, kind: type) -> Any:
         client = self._clients[kind]
         if not client.wait_for_service(timeout_sec=self._timeout):
             raise ObjrecError(f"No node answers at {self._target}. {self._advice()}")
         self._introduce()
-        future = client.call_async(request)
+        return client
+
+    def _reply(self, future: Any) -> Any:
         for _ in range(int(_REPLY_TIMEOUT)):
             self._executor.spin_until_future_complete(future, timeout_sec=1.0)
-            if future.done() or not client.service_is_ready():
+            if future.done() or not self._clients[Learn].service_is_ready():
                 break
         if not future.done():
             raise ObjrecError(
                 f"{self._target} took the request but did not reply. See its log, then list "
                 "its objects to learn whether the request was carried out."
             )
-        reply = future.result()
-        if not getattr(reply, "success", True):
-            raise ObjrecError(reply.message)
-        return reply
+        return future.result()
 
     def _introduce(self) -> None:
         """Fast DDS drops the reply to a client that the node has not yet discovered.
@@ -208,14 +262,24 @@ class NodeClient:
 
 def learn_report(name: str, reply: Learn.Response) -> LearnReport:
     """From a reply that has its picture."""
-    pose = reply.pose
+    return _report(object_info(name, reply), reply)
+
+
+def walk_step(feedback: LearnAround.Feedback) -> WalkStep:
+    outline = np.reshape([(each.x, each.y) for each in feedback.outline.points], (-1, 2))
+    return WalkStep(feedback.coverage, feedback.lost, outline, feedback.message)
+
+
+def _report(info: ObjectInfo, reply: Any, coverage: float | None = None) -> LearnReport:
+    at, turn = reply.pose.position, reply.pose.orientation
     return LearnReport(
-        info=object_info(name, reply),
+        info=info,
         outline=reply.outline.reshape(4, 2),
         picture=decode_image(reply.picture.data),
         look_alikes=tuple(Alternative(each.name, each.score) for each in reply.look_alikes),
         message=reply.message,
-        pose=wire.matrix_of(pose.position, pose.orientation) if reply.has_pose else None,
+        pose=None if np.isnan(at.x) else wire.matrix_of(at, turn),
+        coverage=coverage,
     )
 
 

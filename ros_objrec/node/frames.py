@@ -41,8 +41,11 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class _Request:
-    future: Future
+class Watch:
+    """A wish for frames that are newer than it, even while the node is paused."""
+
+    on_frame: Callable[[Frame], None]
+    every_frame: bool  # whatever max_rate says
     stamp: float  # on the node's clock
     since: float  # on the monotonic clock
 
@@ -61,7 +64,9 @@ class FrameSource:
         self._image = ImageStream(node, health, self._image_arrived).topic
         self._calibration = CalibrationStream(node, self._image.name, health, self._count_arrival)
         self._depth = DepthStream(node, health, self._depth_arrived)
-        self._requests: list[_Request] = []
+        self._watches: list[Watch] = []
+        self._requests: dict[Watch, Future] = {}  # the watches that want one frame
+        self._next_turn = 0.0
         self._last_image = self._streaming_since = time.monotonic()
 
         self._newest: Any = None  # an image that waits until the middleware's queues are empty
@@ -84,21 +89,31 @@ class FrameSource:
             "depth_topic": self._depth.topic.name,
         }
 
-    def next_frame(self) -> Future:
-        """The future of a frame that is newer than this call, even while the node is paused."""
-        request = _Request(Future(executor=self._node.executor), self._now(), time.monotonic())
-        self._requests.append(request)
+    def watch(self, on_frame: Callable[[Frame], None], every_frame: bool = False) -> Watch:
+        self._watches.append(watch := Watch(on_frame, every_frame, self._now(), time.monotonic()))
         self.follow()
-        return request.future
+        return watch
+
+    def unwatch(self, watch: Watch) -> None:
+        self._watches.remove(watch)
+
+    def next_frame(self) -> Future:
+        """The future of a frame that is newer than this call."""
+        future = Future(executor=self._node.executor)
+        watch: Watch = self.watch(lambda frame: self._end(watch).set_result(frame), True)
+        self._requests[watch] = future
+        return future
+
+    def why_silent(self) -> str:
+        return self._health.problem("frame") or self._image.why_silent()
 
     def follow(self) -> None:
         """Matches the subscriptions to the publishers, and ends requests that waited in vain."""
         now = time.monotonic()
-        for request in [each for each in self._requests if now - each.since > _REQUEST_TIMEOUT]:
-            cause = self._health.problem("frame") or self._image.why_silent()
-            request.future.set_exception(ObjrecError(f"No new camera frame came. {cause}"))
-            self._finish(request)
-        wanted = self._parameters.options.enabled or bool(self._requests)
+        for watch in [each for each in self._requests if now - each.since > _REQUEST_TIMEOUT]:
+            error = ObjrecError(f"No new camera frame came. {self.why_silent()}")
+            self._end(watch).set_exception(error)
+        wanted = self._parameters.options.enabled or bool(self._watches)
         if not wanted:
             self._last_image = self._streaming_since = now
         self._calibration.topic.follow()
@@ -106,9 +121,8 @@ class FrameSource:
         self._image.follow(wanted)
 
     def refuse_requests(self, cause: str) -> None:
-        for request in list(self._requests):
-            request.future.set_exception(ObjrecError(cause))
-            self._finish(request)
+        for watch in list(self._requests):
+            self._end(watch).set_exception(ObjrecError(cause))
 
     def diagnose(self) -> None:
         """Reports the topics that are silent."""
@@ -187,6 +201,9 @@ class FrameSource:
 
     def _deliver(self, image: Any) -> None:
         started, options = time.monotonic(), self._parameters.options
+        its_turn = self._take_turn(started, options.max_rate)
+        if not (its_turn or any(each.every_frame for each in self._watches)):
+            return
         try:
             pixels = decode_frame(image)
             rows, columns = pixels.shape[:2]
@@ -196,31 +213,40 @@ class FrameSource:
                 self._calibration.camera(image.header.frame_id, (columns, rows), options),
                 self._depth.metres(image.header, pixels, options.depth_tolerance),
             )
-            self._answer_requests(frame)
-            if options.enabled:
+            if options.enabled and its_turn:
                 self._on_frame(frame)
+            for watch in list(self._watches):
+                if (its_turn or watch.every_frame) and self._suits(watch, frame):
+                    watch.on_frame(frame)
         except ObjrecError as error:
             self._health.count_bad()
             self._health.fail("frame", f"Bad frame on {self._image.name}: {error}")
             return
         now = time.monotonic()
         self._missed = (image.header, now) if frame.depth is None else None
-        self._health.count_processed(now - started, self._now() - seconds(image.header))
+        if its_turn:
+            self._health.count_processed(now - started, self._now() - seconds(image.header))
 
-    def _answer_requests(self, frame: Frame) -> None:
-        for request in list(self._requests):
-            stamp, waited = seconds(frame.header), time.monotonic() - request.since
-            older = 0 < request.stamp - stamp < _SAME_CLOCK
-            partial = (frame.depth is None and self._depth.topic.publishers) or (
-                not self._calibration.latest and self._calibration.topic.publishers
-            )
-            if waited > _REQUEST_PATIENCE or not (older or partial):
-                request.future.set_result(frame)
-                self._finish(request)
+    def _take_turn(self, now: float, max_rate: float) -> bool:
+        period = 1 / max_rate if max_rate else 0.0
+        if now < self._next_turn <= now + period:  # a later turn is that of a lower rate
+            return False
+        # Turns keep their beat, or waiting for the camera's next frame would lower the rate.
+        on_beat = 0 <= now - self._next_turn < period / 2
+        self._next_turn = (self._next_turn if on_beat else now) + period
+        return True
 
-    def _finish(self, request: _Request) -> None:
-        self._requests.remove(request)
+    def _suits(self, watch: Watch, frame: Frame) -> bool:
+        older = 0 < watch.stamp - seconds(frame.header) < _SAME_CLOCK
+        partial = (frame.depth is None and self._depth.topic.publishers) or (
+            not self._calibration.latest and self._calibration.topic.publishers
+        )
+        return time.monotonic() - watch.since > _REQUEST_PATIENCE or not (older or partial)
+
+    def _end(self, request: Watch) -> Future:
+        self.unwatch(request)
         self._node.executor.wake()
+        return self._requests.pop(request)
 
     def _now(self) -> float:
         return self._node.get_clock().now().nanoseconds * 1e-9

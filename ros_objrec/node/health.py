@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import statistics
 import time
+import traceback
 from dataclasses import dataclass
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
+
+from ..core import ObjrecError
 
 _LIFETIME = 2.5  # seconds; a single bad frame shows in two reports
 _LOG_PERIOD = 30.0  # seconds between log lines about the same subject
@@ -44,6 +47,14 @@ class Health:
 
     def report_crash(self, trace: str) -> None:
         self.fail("internal", f"Unexpected error, please report: {trace.splitlines()[-1]}", trace)
+
+    def explain(self, error: Exception) -> str:
+        """Logs why a request failed, and gives the words for its reply."""
+        if isinstance(error, ObjrecError):
+            self._node.get_logger().warning(f"Refused a request: {error}")
+            return str(error)
+        self.report_crash("".join(traceback.format_exception(error)))
+        return self.problem("internal")
 
     def problem(self, subject: str) -> str:
         """The current problem with this subject, or an empty string."""

@@ -12,8 +12,7 @@ from vision_msgs.msg import Detection2D, Detection3D, ObjectHypothesis, ObjectHy
 
 from ros_objrec import msg
 
-from ..core import Detection, ObjectInfo, Size
-from ..core.records import Alternative
+from ..core import Alternative, Detection, ObjectInfo, Size, records
 from .wire import NO_POSE, matrix_of, point_message, polygon_message
 
 _NO_POSE = PoseWithCovariance(pose=NO_POSE, covariance=np.full(36, math.nan))
@@ -40,7 +39,35 @@ def fill_object_info(message: msg.ObjectInfo, info: ObjectInfo) -> msg.ObjectInf
     return message
 
 
-def detection_message(found: Detection) -> msg.Detection:
+def pose_with_covariance(pose: records.Pose | None) -> PoseWithCovariance:
+    if pose is None:
+        return _NO_POSE
+    message = PoseWithCovariance()
+    position, orientation = message.pose.position, message.pose.orientation
+    position.x, position.y, position.z = pose.matrix[:3, 3].tolist()
+    orientation.x, orientation.y, orientation.z, orientation.w = pose.quaternion
+    message.covariance[:] = pose.covariance.ravel()
+    return message
+
+
+def distance(found: Detection) -> float:
+    return math.hypot(*found.pose.matrix[:3, 3]) if found.pose else math.inf
+
+
+def doubt_about(found: Detection) -> str:
+    """Why its pose must not be given without flags; empty if it may."""
+    if found.near:
+        return "It is only a near match: its print or its size differs."
+    if found.pose is None:
+        return "It has no pose, which needs a calibration, and a width or depth."
+    if found.alternatives:
+        return f"It could also be {found.alternatives[0].name!r}; show where they differ."
+    if found.pose.ambiguous:
+        return "Its orientation is ambiguous; come closer, or add depth."
+    return ""
+
+
+def detection_message(found: Detection, tf_frame: str = "") -> msg.Detection:
     # Arrays are filled in place: the generated setters would check each element.
     message = msg.Detection(
         name=found.name,
@@ -54,17 +81,13 @@ def detection_message(found: Detection) -> msg.Detection:
         face=found.face,
         size=size_message(found.size),
         size_conflict=float(found.size_conflict or 0),
+        has_pose=found.pose is not None,
+        pose=pose_with_covariance(found.pose),
+        ambiguous=bool(found.pose and found.pose.ambiguous),
+        tf_frame=tf_frame,
     )
     message.corners[:] = found.corners.ravel()
     message.homography[:] = found.homography.ravel()
-    if found.pose is None:
-        message.pose = _NO_POSE
-    else:
-        position, orientation = message.pose.pose.position, message.pose.pose.orientation
-        message.has_pose, message.ambiguous = True, bool(found.pose.ambiguous)
-        position.x, position.y, position.z = found.pose.matrix[:3, 3].tolist()
-        orientation.x, orientation.y, orientation.z, orientation.w = found.pose.quaternion
-        message.pose.covariance[:] = found.pose.covariance.ravel()
     return message
 
 

@@ -9,14 +9,19 @@ import cv2
 from rclpy.clock import Clock, ClockType
 
 from ..core import Detection, ObjectInfo, Recognizer, Tracker
+from .finding import Finder
 from .frames import Frame, FrameSource
 from .health import Health
 from .messages import seconds
+from .objects import Objects
 from .outputs import Outputs
 from .parameters import NodeWithOverrides, Options, Parameters
 from .services import Services
+from .transforms import Transforms
+from .walking import Walker
 
 _REPORT_PERIOD = 1.0  # seconds; the library folder is looked at as often
+_RESTART = 1.0  # seconds by which stamps go back when a bag or a simulation starts again
 
 
 class ObjrecNode(NodeWithOverrides):
@@ -30,12 +35,22 @@ class ObjrecNode(NodeWithOverrides):
         self.health = Health(self)
         self._recognizer = Recognizer(options.folder, options.core)
         self._tracker = Tracker(self._recognizer)
-        self._frame_id = ""
+        self._frame_id, self._stamp = "", 0.0
+        self._latest: tuple[Frame | None, dict[Detection, str]] = None, {}
         self._known: list[ObjectInfo] = []
         self._changed = time.time_ns()
-        self._outputs = Outputs(self)
+        self._outputs = Outputs(self, self.health)
+        self._transforms = Transforms(self)
+        self._objects = Objects(self, self._transforms, self.health)
+        self._objects.reset(options.fixed_frame)
         self._frames = FrameSource(self, self._config, self.health, self._process)
-        self._requests = Services(self, self._recognizer, self._config, self._frames, self.health)
+        parts = (self, self._recognizer, self._config, self._frames)
+        self._requests = Services(*parts, self.health)
+        self._servers: tuple[Services, Finder, Walker] = (
+            self._requests,
+            Finder(*parts, self._transforms, self.health, self._search),
+            Walker(*parts, self._transforms, self.health),
+        )
         self.create_timer(
             _REPORT_PERIOD, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
@@ -50,14 +65,17 @@ class ObjrecNode(NodeWithOverrides):
 
     @property
     def owes_replies(self) -> bool:
-        return self._requests.owes_replies
+        return any(each.owes_replies for each in self._servers)
 
     def stop(self) -> None:
         """Refuses the requests that have not begun. Spin on for as long as it owes replies."""
-        self._requests.stop()
+        for server in self._servers:
+            server.stop()
 
     def close(self) -> None:
-        self._requests.close()
+        for server in self._servers:
+            server.close()
+        self._transforms.close()
         self.destroy_node()
 
     def _process(self, frame: Frame) -> None:
@@ -66,10 +84,15 @@ class ObjrecNode(NodeWithOverrides):
         if frame.header.frame_id != self._frame_id:  # another camera
             self._frame_id = frame.header.frame_id
             self._tracker.reset()
+        stamp = seconds(frame.header)
+        if stamp < self._stamp - _RESTART:  # tf2 would refuse all that comes now, as too old
+            self._transforms.close()
+            self._objects.reset(options.fixed_frame)
+        self._stamp = stamp
         if options.tracking:
             found = self._tracker.update(
                 frame.pixels,
-                stamp=seconds(frame.header),
+                stamp=stamp,
                 camera=frame.camera,
                 depth=frame.depth,
                 names=names,
@@ -79,13 +102,26 @@ class ObjrecNode(NodeWithOverrides):
             found = self._recognizer.detect(
                 frame.pixels, frame.camera, frame.depth, names, near=True
             )
-        self._outputs.publish(frame, found, options)
+        tf_frames = self._outputs.publish(frame, found, options)
+        self._objects.add(frame, found, names, tf_frames)
+        self._latest = frame, {each: tf_frames.get(each, "") for each in found}
         self._diagnose(frame, found)
+
+    def _search(self, frame: Frame, name: str) -> dict[Detection, str]:
+        """One object in a frame, with its TF frames. The frame may have been searched already."""
+        searched, found = self._latest
+        if searched is frame and name in (self._config.options.objects or [name]):
+            return {each: tf_frame for each, tf_frame in found.items() if each.name == name}
+        query = frame.pixels, frame.camera, frame.depth, [name]
+        return dict.fromkeys(self._recognizer.detect(*query, near=True), "")
 
     def _apply(self, options: Options) -> None:
         self._recognizer.settings = options.core
         cv2.setNumThreads(options.threads)
         if not (options.enabled and options.tracking):
+            self._tracker.reset()
+        if options.fixed_frame != self._objects.fixed_frame:
+            self._objects.reset(options.fixed_frame)
             self._tracker.reset()
         self._frames.follow()
 
@@ -112,6 +148,7 @@ class ObjrecNode(NodeWithOverrides):
         options, names = self._config.options, self._recognizer.names
         self._requests.refresh()
         self._frames.diagnose()
+        self._objects.repeat(set(names))
         if problems := self._recognizer.problems:
             self.health.warn("library", " ".join(problems))
         if unknown := sorted({*options.objects, options.target} - {*names, ""}):

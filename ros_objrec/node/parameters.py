@@ -33,6 +33,12 @@ class Options(Settings):
     target: str = setting("", "The object whose pose goes to ~/pose.")
     tracking: bool = setting(True, "Follow instances from frame to frame.")
     publish_tf: bool = setting(True, "Publish a TF frame for each instance with a pose.")
+    fixed_frame: str = setting(
+        "", "The TF frame in which ~/objects remembers what was seen; empty for none."
+    )
+    max_rate: float = setting(
+        0.0, "Frames that are processed in a second, at most; 0 for no limit.", (0.0, 1000.0)
+    )
     rectified: str = setting(
         "auto", "Whether the images are rectified: true, false, or auto to go by the topic's name."
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import tempfile
-import traceback
 from collections.abc import Awaitable, Callable
 from concurrent import futures
 from contextlib import suppress
@@ -23,6 +22,7 @@ from ..core.library import Library
 from ..core.names import check_name
 from ..core.teaching import is_taught
 from . import messages, wire
+from .actions import STOPPING
 from .changes import SERVICE_QOS, Change, ChangeQueue
 from .frames import Frame, FrameSource
 from .health import Health
@@ -35,7 +35,6 @@ T = TypeVar("T")
 _GRACE, _GRACE_IF_UNKNOWN = 0.1, 1.0
 _LIST_PATIENCE = 0.5  # seconds that list waits for the changes of other processes to load
 _MESH_TYPES = ("glb", "obj", "ply")
-_STOPPING = "The node is shutting down, and did nothing; send the request again once it is back."
 
 
 class Services:
@@ -73,7 +72,7 @@ class Services:
 
     def stop(self) -> None:
         self._stopping = True
-        self._frames.refuse_requests(_STOPPING)
+        self._frames.refuse_requests(STOPPING)
 
     def refresh(self) -> None:
         """Starts to take up what other processes have changed in the library folder."""
@@ -130,6 +129,7 @@ class Services:
             replace=request.replace,
             camera=frame.camera,
             depth=frame.depth,
+            from_camera=request.from_camera or not source_of(request),
             **picture_options(request),
         )
 
@@ -211,15 +211,11 @@ class Services:
         self._under_way += 1
         try:
             if self._stopping:
-                raise ObjrecError(_STOPPING)
+                raise ObjrecError(STOPPING)
             await handler(request, reply)
             reply.success = True
-        except ObjrecError as error:
-            reply.message = str(error)
-            self._node.get_logger().warning(f"Refused a request: {error}")
-        except Exception:
-            self._health.report_crash(traceback.format_exc())
-            reply.message = self._health.problem("internal")
+        except Exception as error:
+            reply.message = self._health.explain(error)
         self._under_way -= 1
         return reply
 

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
+from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
 from scipy.spatial.transform import Rotation
 
@@ -71,10 +72,12 @@ class Bench(Rig):
         shutil.copytree(samples, self.library)
         self.camera = SampleCamera(self)
         self.reports = self.listen(DiagnosticArray, "/diagnostics")
-        self.node = None
+        self.node, self._actions = None, {}
 
     def __exit__(self, *details):
         code = self.node.stop() if self.node and self.node.process.poll() is None else 0
+        for client in self._actions.values():
+            client.destroy()
         super().__exit__(*details)
         if self.node:
             print(self.node.log)
@@ -88,7 +91,8 @@ class Bench(Rig):
 
     def reset(self):
         defaults = {"enabled": True, "tracking": True, "publish_tf": True, "rectified": "auto"}
-        assert all(each.successful for each in self.set(**defaults, objects="", target=""))
+        cleared = {"objects": "", "target": "", "fixed_frame": "", "max_rate": 0}
+        assert all(each.successful for each in self.set(**defaults, **cleared))
         self.camera.info = camera_info()
         self.see()
 
@@ -97,6 +101,25 @@ class Bench(Rig):
             Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
         ]
         return self.call(SetParameters, "objrec/set_parameters", parameters=changes).results
+
+    def goal(self, kind, name, /, **fields):
+        """Sends an action's goal. Returns its handle, the future of its end, and its feedback."""
+        if name not in self._actions:
+            self._actions[name] = ActionClient(self.ros, kind, f"objrec/{name}")
+            self._introduce()
+        client, feedback = self._actions[name], []
+        assert self.wait(client.server_is_ready)
+        sent = client.send_goal_async(kind.Goal(**fields), lambda m: feedback.append(m.feedback))
+        assert self.wait(sent.done)
+        return sent.result(), sent.result().get_result_async(), feedback
+
+    def until(self, condition, image, depth=None):
+        """Streams a frame until the condition holds."""
+        for _ in range(600):
+            self.camera.send(image, depth)
+            if value := self.wait(condition, 0.05):
+                return value
+        raise TimeoutError("the condition never held")
 
     def see(self, *cards, depth=None, image=None):
         """Streams these cards until the node reports just them, and poses for those with a size."""

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from bench import colour, millimetres, xyz
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, TwistStamped
 
 from demo.rig import raw
 from demo.scene import Card, photo_path, render
@@ -57,17 +57,17 @@ def test_picking_a_box(bench):
 
 def test_docking_to_a_poster(bench):
     """The base starts 1.3 m from the wall and 0.3 m aside; each command moves it one step."""
-    bench.start("-p", "target:=astronaut")
-    commands = bench.listen(Twist, "cmd_vel")
+    bench.start()
+    commands = bench.listen(TwistStamped, "cmd_vel")
     ahead, left, heading, step = -1.3, 0.3, 0.0, 0.2
 
     def moves():
-        return [each for each in commands if each.linear.x]
+        return [each.twist for each in commands if each.twist.linear.x]
 
     bench.see()
-    with example(bench, "dock_to_poster.py") as driver:
+    with example(bench, "dock_to_poster.py", "astronaut") as driver:
         assert bench.wait(lambda: commands)  # "stop", since no poster is in view
-        assert not xyz(commands[-1].linear).any()
+        assert not xyz(commands[-1].twist.linear).any()
         for _ in range(100):
             cos, sin = math.cos(heading), math.sin(heading)
             position = (left * cos - ahead * sin, 0.0, -ahead * cos - left * sin)
@@ -82,7 +82,11 @@ def test_docking_to_a_poster(bench):
             ahead += step * twist.linear.x * math.cos(heading)
             left += step * twist.linear.x * math.sin(heading)
         assert driver.poll() == 0
-    assert bench.wait(lambda: commands) and commands[-1] == Twist()
+    assert (
+        bench.wait(lambda: commands)
+        and commands[-1].twist == Twist()
+        and commands[-1].header.stamp.sec
+    )
     assert ahead == pytest.approx(-0.5, abs=0.04)
     assert abs(left) < 0.07
 

@@ -106,7 +106,8 @@ def test_copies_keep_their_own_tf_frames_while_they_move(live):
         assert xyz(links[0].transform.translation) == pytest.approx(near.position, abs=0.007)
     assert frames == [frames[0]] * 4 and len(set(frames[0])) == 2
     found = min(result.detections, key=lambda found: found.pose.pose.position.z)
-    assert found.tf_frame == frames[0][0] == f"{live.namespace[1:]}/objrec/cat_{found.track_id}"
+    assert found.tf_frame == frames[0][0] == f"{live.namespace[1:]}/objrec/cat_{found.tf_frame[-1]}"
+    assert sorted(frame[-2:] for frame in frames[0]) == ["_1", "_2"]
     assert rotation(links[0].transform.rotation).as_matrix() == pytest.approx(
         near.camera_from_object[:3, :3], abs=0.03
     )
