@@ -1,4 +1,4 @@
-"""How many of each object an input shows: one for each track, with a crop as evidence."""
+"""How many of each object an input shows, with crops and a stitched picture as evidence."""
 
 from __future__ import annotations
 
@@ -10,114 +10,129 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..core.counting import Doubt, Place, Shelf, Survey, panorama
 from ..core.names import file_stem
 from ..core.records import Detection
 from .frames import Frame, size_of
+from .outputs import write_picture
 from .tables import csv_table
 
 _CROP_SIDE = 400  # pixels; enough to read a label
 _CROP_MARGIN = 0.1  # of the outline's extent, to show what lay beside it
-_FEW_FRAMES = 3  # a track needs two frames to have a speed, by which it is found again
 _WHOLE = 2  # an object that the frame does not cut off is this much better evidence
 _BETTER = 1.1  # a later sighting must be this much better to be worth a new crop
 
 
 @dataclass
-class Item:
-    """One counted instance, as the frames go by."""
+class Evidence:
+    """What is kept of one place, as the frames go by."""
 
-    track_id: int
     source: Path
+    track_id: int  # the first
     first_stamp: float
     last_stamp: float = 0.0
     frames: int = 0
-    near_frames: int = 0  # those in which it was only a near match
-    scores: dict[str, float] = field(default_factory=dict)  # summed, for each name that it had
+    kinds: set[bool] = field(default_factory=set)  # whether it was a near match
     merit: float = -1.0  # of the sighting that the next three describe
     best_frame: int = 0
     best: Detection | None = None
     crop: bytes = b""
 
-    @property
-    def name(self) -> str:
-        return max(self.scores, key=self.scores.__getitem__)
-
-    @property
-    def near(self) -> bool:
-        return 2 * self.near_frames >= self.frames
+    def absorb(self, later: Evidence) -> None:
+        self.last_stamp, self.frames = later.last_stamp, self.frames + later.frames
+        if later.merit > self.merit:
+            self.merit, self.best_frame = later.merit, later.best_frame
+            self.best, self.crop, self.source = later.best, later.crop, later.source
 
 
 class Tally:
-    """Counts tracks. Without tracking, every detection is an item of its own."""
+    """Counts places along one camera's frames; in separate pictures, every detection."""
 
-    def __init__(self, keep_crops: bool) -> None:
-        self._keep_crops = keep_crops
-        self.items: list[Item] = []
-        self._tracks: dict[int, Item] = {}
+    def __init__(self, by_place: bool, keep_crops: bool) -> None:
+        self._shelf, self._keep_crops = Shelf() if by_place else None, keep_crops
+        self._survey = Survey({}, [], [])
+        self._items: dict[Place, Evidence] = {}
 
     def add(self, frame: Frame, detections: Sequence[Detection]) -> list[Detection]:
         """Take in a frame's results, and return those that are new, as names or as near matches."""
+        if frame.image is None:
+            return []
+        if self._shelf is not None:
+            places = self._shelf.add(frame.image, frame.stamp, detections, frame.index)
+        else:
+            places = [Place() for _ in detections]
+            for place, found in zip(places, detections):
+                place.vote(found)
         new = []
-        for found in detections:
-            if (item := self._tracks.get(found.track_id)) is None:
-                item = Item(found.track_id, frame.source, frame.stamp)
-                self.items.append(item)
-                if found.track_id:
-                    self._tracks[found.track_id] = item
-            if item.near_frames == (0 if found.near else item.frames):
+        for place, found in zip(places, detections):
+            item = self._items.setdefault(
+                place, Evidence(frame.source, found.track_id, frame.stamp)
+            )
+            if found.near not in item.kinds:
                 new.append(found)
-            item.near_frames += found.near
+            item.kinds.add(found.near)
             item.frames, item.last_stamp = item.frames + 1, frame.stamp
-            item.scores[found.name] = item.scores.get(found.name, 0.0) + found.score
-            if self._keep_crops and frame.image is not None:
-                _consider_crop(item, frame.image, frame.index, found)
+            if self._keep_crops:
+                _consider_crop(item, frame, found)
         return new
 
-    def counts(self, near: bool = False) -> Counter[str]:
-        return Counter(item.name for item in self.items if item.near == near)
+    def finish(self) -> list[Doubt]:
+        """Joins what was seen twice, and says which counts may be wrong."""
+        if self._shelf is not None:
+            self._survey = self._shelf.survey()
+        for place, item in self._survey.item_of.items():
+            if place is not item:
+                self._items[item].absorb(self._items.pop(place))
+        return self._survey.doubts
 
-    def glimpsed(self) -> list[int]:
-        """The ids of tracks so short that they may be the start of another."""
-        return [number for number, item in self._tracks.items() if item.frames < _FEW_FRAMES]
+    def counts(self, near: bool = False) -> Counter[str]:
+        return Counter(place.name for place in self._items if place.near == near)
 
     def write(self, folder: Path, names: Sequence[str]) -> None:
-        """counts.csv has every name that was looked for; two tables list the items and crops."""
+        """counts.csv has every name that was looked for; the other files are the evidence."""
         (folder / "crops").mkdir(parents=True, exist_ok=True)
         counts, near = self.counts(), self.counts(near=True)
         with csv_table(folder / "counts.csv", ("name", "count", "near")) as write_row:
             for name in names:
                 write_row([name, counts[name], near[name]])
-        _write_items(folder / "items.csv", "item", [each for each in self.items if not each.near])
-        _write_items(
-            folder / "near_matches.csv", "near", [each for each in self.items if each.near]
-        )
+        with csv_table(folder / "doubts.csv", ("name", "frame", "cause")) as write_row:
+            for doubt in self._survey.doubts:
+                write_row([doubt.name, doubt.frame, doubt.cause])
+        labels = self._write_items(folder / "items.csv", False)
+        labels |= self._write_items(folder / "near_matches.csv", True)
+        (folder / "shelf.jpg").unlink(missing_ok=True)
+        if (picture := panorama(self._survey, labels)) is not None:
+            write_picture(folder / "shelf.jpg", picture)
+
+    def _write_items(self, path: Path, near: bool) -> dict[Place, str]:
+        kind = "near" if near else "item"
+        for stale in (path.parent / "crops").glob(f"*-{kind}[0-9]*.jpg"):
+            stale.unlink()
+        seen = ("frames", "first_stamp", "last_stamp", "source", "frame", "crop")
+        places = [place for place in self._items if place.near == near]
+        with csv_table(path, ("name", "track_id", "score", "alternatives", *seen, "number")) as row:
+            for number, place in enumerate(places, 1):
+                item = self._items[place]
+                assert item.best is not None
+                crop = f"crops/{file_stem(place.name)}-{kind}{number}.jpg"
+                (path.parent / crop).write_bytes(item.crop)
+                others = {name for name, _ in (*place.votes, *item.best.alternatives)}
+                row(
+                    [
+                        *(place.name, item.track_id, round(float(item.best.score), 4)),
+                        " | ".join(sorted(others - {place.name})),
+                        *(item.frames, round(item.first_stamp, 6), round(item.last_stamp, 6)),
+                        *(str(item.source), item.best_frame, crop, number),
+                    ]
+                )
+        return {place: "near " * near + str(number) for number, place in enumerate(places, 1)}
 
 
-def _write_items(path: Path, kind: str, items: Sequence[Item]) -> None:
-    for stale in (path.parent / "crops").glob(f"*-{kind}[0-9]*.jpg"):
-        stale.unlink()
-    seen = ("frames", "first_stamp", "last_stamp")
-    header = ("name", "track_id", "score", "alternatives", *seen, "source", "frame", "crop")
-    with csv_table(path, header) as write_row:
-        for number, item in enumerate(items, 1):
-            assert item.best is not None
-            crop = f"crops/{file_stem(item.name)}-{kind}{number}.jpg"
-            (path.parent / crop).write_bytes(item.crop)
-            doubts = {*item.scores, *(name for name, _ in item.best.alternatives)} - {item.name}
-            write_row(
-                [
-                    *(item.name, item.track_id, round(float(item.best.score), 4)),
-                    " | ".join(sorted(doubts)),
-                    *(item.frames, round(item.first_stamp, 6), round(item.last_stamp, 6)),
-                    *(str(item.source), item.best_frame, crop),
-                ]
-            )
-
-
-def _consider_crop(item: Item, image: np.ndarray, index: int, found: Detection) -> None:
+def _consider_crop(item: Evidence, frame: Frame, found: Detection) -> None:
     """Keep the sighting that shows the most of the object, with the best score."""
-    size = np.array(size_of(image))
-    low, high = found.corners.min(axis=0), found.corners.max(axis=0)
+    assert frame.image is not None
+    size = np.array(size_of(frame.image))
+    low, high = found.outline.min(axis=0), found.outline.max(axis=0)
     merit = found.score * float(np.prod(high.clip(0, size) - low.clip(0, size))) ** 0.5
     if low.min() >= -0.5 and (high < size).all():
         merit *= _WHOLE
@@ -125,9 +140,10 @@ def _consider_crop(item: Item, image: np.ndarray, index: int, found: Detection) 
         margin = _CROP_MARGIN * (high - low)
         left, top = (low - margin).clip(0, size - 1).astype(int)
         right, bottom = (high + margin).clip(0, size - 1).astype(int) + 1
-        crop = image[top:bottom, left:right]
+        crop = frame.image[top:bottom, left:right]
         scale = min(1.0, _CROP_SIDE / max(crop.shape))
         columns, rows = (max(1, round(side * scale)) for side in size_of(crop))
         crop = cv2.resize(crop, (columns, rows), interpolation=cv2.INTER_AREA)
         item.crop = cv2.imencode(".jpg", crop)[1].tobytes()
-        item.merit, item.best_frame, item.best = merit, index, found
+        item.merit, item.best_frame, item.best = merit, frame.index, found
+        item.source = frame.source

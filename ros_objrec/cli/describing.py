@@ -27,7 +27,7 @@ def size_text(size: Size | None) -> str:
 
 
 def detection_text(found: Detection) -> str:
-    x, y = found.corners.mean(axis=0)
+    x, y = found.outline.mean(axis=0)
     parts = [found.name + (f" #{found.track_id}" if found.track_id else "")]
     parts += [f"score {found.score:.2f}", f"pixel ({x:.0f}, {y:.0f})"]
     if found.pose is not None:
@@ -42,7 +42,8 @@ def detection_text(found: Detection) -> str:
 
 
 def object_fields(info: ObjectInfo) -> dict[str, Any]:
-    return {**asdict(info), "size": _size_fields(info.size)}
+    fields = {name: value for name, value in asdict(info).items() if name != "middle"}
+    return {**fields, "size": _size_fields(info.size), "centre": list(info.centre)}
 
 
 def detection_fields(found: Detection) -> dict[str, Any]:
@@ -54,7 +55,9 @@ def detection_fields(found: Detection) -> dict[str, Any]:
         "face": found.face,
         "corners": found.corners.astype(float).round(2).tolist(),
         "homography": found.homography.tolist(),
+        "outline": found.outline.astype(float).round(2).tolist(),
         "size": _size_fields(found.size),
+        "centre": [round(float(each), 6) for each in found.centre],
         "size_conflict": found.size_conflict and float(found.size_conflict),
         "differences": [each.astype(float).round(1).tolist() for each in found.differences],
         "pose": found.pose and pose_fields(found.pose),

@@ -17,7 +17,7 @@ from ..core.names import check_name
 from .bag_storage import Bag, is_bag
 from .bag_topics import Topics
 from .bags import BagOptions, bag_footage
-from .console import Exit, Problems, plural, progress, say
+from .console import Exit, Problems, listing, plural, progress, say
 from .counts import Tally
 from .describing import detection_fields, detection_text, table
 from .frames import Footage, Frame, calibration_from, list_pictures, picture_footage
@@ -65,7 +65,8 @@ def run(job: DetectJob) -> None:
             outputs.append(stack.enter_context(annotated_frames(job.annotate, footage)))
         if job.csv:
             outputs.append(stack.enter_context(detections_table(job.csv)))
-        tally, frames, last_reason = Tally(keep_crops=job.counts is not None), 0, None
+        tally = Tally(footage.continuous or bool(job.track), keep_crops=job.counts is not None)
+        frames, last_reason = 0, None
         for frame, detections in _detections(job, footage, recognizer, problems):
             new = tally.add(frame, detections)
             reason = None
@@ -86,9 +87,20 @@ def run(job: DetectJob) -> None:
                 for line in lines or ["nothing found"]:
                     say(f"{frame.source}: {line}")
             last_reason = reason
+    doubts = tally.finish()
     if job.counts:
         tally.write(job.counts, names)
     _summarise(job, tally, frames)
+    for cause in sorted({each.cause for each in doubts}):
+        doubted = [each for each in doubts if each.cause == cause]
+        warning = (
+            f"The count of {listing([each.name for each in doubted])} is in doubt from frame "
+            f"{min(each.frame for each in doubted)} on: {cause}."
+        )
+        if job.counts:
+            problems.add(f"{warning} Check it in {job.counts / 'shelf.jpg'}.")
+        else:
+            say(warning, err=True)
     problems.exit_if_any()
     if job.require and not tally.counts():
         sys.exit(Exit.NOTHING_FOUND)
@@ -180,8 +192,6 @@ def _summarise(job: DetectJob, tally: Tally, frames: int) -> None:
             rows = [(str(counts[name]), str(near[name]), name) for name in sorted(counts | near)]
             say("\n" + table([("count", "near", "name"), *rows]))
         say(f"Found {plural(counts.total(), 'item')} in {frames} frames.", err=True)
-        if job.counts and (ids := ", ".join(map(str, tally.glimpsed()))):
-            say(f"These tracks were only glimpsed, and may count twice: {ids}.", err=True)
     if near and not job.why:
         say("Near matches are not counted; --why says where they differ.", err=True)
     elif frames and not counts and not job.why:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import array
 from collections.abc import Callable, Sequence
+from dataclasses import replace as changed
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..core.errors import ObjrecError
 from ..core.geometry.camera import Camera
 from ..core.images import decode_image
-from ..core.records import Alternative, LearnReport, ObjectInfo, Size
+from ..core.learn.solids.scans import MAX_BYTES
+from ..core.records import Alternative, LearnReport, ObjectInfo, Progress, Size
 
 try:
     import rclpy
@@ -34,13 +36,6 @@ except ImportError as error:
 
 _REPLY_TIMEOUT = 120.0  # seconds; a large photo may queue behind other clients' requests
 _INTRODUCTIONS = 10  # of a second each
-
-
-class WalkStep(NamedTuple):
-    coverage: float
-    lost: bool
-    outline: np.ndarray
-    message: str
 
 
 class NodeClient:
@@ -141,6 +136,8 @@ class NodeClient:
     ) -> LearnReport:
         """As `Recognizer.learn_mesh`. Only that one file is sent, so it must hold its texture."""
         try:
+            if Path(path).stat().st_size > MAX_BYTES:
+                raise ObjrecError(f"{path} is over {MAX_BYTES // 10**6} MB; simplify the scan.")
             data = array.array("B", Path(path).read_bytes())
         except OSError as error:
             raise ObjrecError(f"{path} cannot be read: {error.strerror}.") from error
@@ -156,7 +153,7 @@ class NodeClient:
         at: Sequence[float] | None = None,
         replace: bool = False,
         timeout: float | None = None,
-        progress: Callable[[WalkStep], bool | None] = lambda _: None,
+        progress: Callable[[Progress], bool | None] = lambda _: None,
     ) -> LearnReport:
         """As `Recognizer.learn_around`, with the node's camera.
 
@@ -265,9 +262,9 @@ def learn_report(name: str, reply: Learn.Response) -> LearnReport:
     return _report(object_info(name, reply), reply)
 
 
-def walk_step(feedback: LearnAround.Feedback) -> WalkStep:
+def walk_step(feedback: LearnAround.Feedback) -> Progress:
     outline = np.reshape([(each.x, each.y) for each in feedback.outline.points], (-1, 2))
-    return WalkStep(feedback.coverage, feedback.lost, outline, feedback.message)
+    return Progress(feedback.coverage, feedback.lost, outline, feedback.message)
 
 
 def _report(info: ObjectInfo, reply: Any, coverage: float | None = None) -> LearnReport:
@@ -286,9 +283,11 @@ def _report(info: ObjectInfo, reply: Any, coverage: float | None = None) -> Lear
 def object_info(name: str, message: Any) -> ObjectInfo:
     size = Size(message.size.x, message.size.y, message.size.z) if message.size.x else None
     faces = tuple(message.faces)
-    return ObjectInfo(
+    info = ObjectInfo(
         name, size, message.size_source, message.quality, message.method, faces, message.shape
     )
+    centre = (message.centre.x, message.centre.y, message.centre.z)
+    return info if centre == info.centre else changed(info, middle=centre)
 
 
 def _floats(values: Any) -> list[float]:

@@ -34,6 +34,7 @@ def alternative_messages(alternatives: Iterable[Alternative]) -> list[msg.Altern
 def fill_object_info(message: msg.ObjectInfo, info: ObjectInfo) -> msg.ObjectInfo:
     """Sets the fields that ObjectInfo and the reply of Learn have in common."""
     message.size, message.size_source = size_message(info.size), info.size_source
+    message.centre = point_message(info.centre)
     message.quality, message.method = float(info.quality), info.method
     message.faces, message.shape = list(info.faces), info.shape
     return message

@@ -97,6 +97,7 @@ class ObjrecNode(NodeWithOverrides):
                 depth=frame.depth,
                 names=names,
                 near=True,
+                camera_pose=self._objects.camera_pose(frame.header),
             )
         else:
             found = self._recognizer.detect(

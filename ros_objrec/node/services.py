@@ -18,6 +18,7 @@ from ros_objrec.msg import ObjectInfo
 from ros_objrec.srv import Describe, Detect, Forget, Learn, List
 
 from ..core import LearnReport, ObjrecError, Recognizer
+from ..core.learn.solids.scans import SUFFIXES
 from ..core.library import Library
 from ..core.names import check_name
 from ..core.teaching import is_taught
@@ -34,7 +35,6 @@ T = TypeVar("T")
 # Seconds that a forget holds back: a learn with a picture travels slower, and may be on its way.
 _GRACE, _GRACE_IF_UNKNOWN = 0.1, 1.0
 _LIST_PATIENCE = 0.5  # seconds that list waits for the changes of other processes to load
-_MESH_TYPES = ("glb", "obj", "ply")
 
 
 class Services:
@@ -137,17 +137,17 @@ class Services:
         if extra := [*picture_options(request), *["compare_only"] * request.compare_only]:
             raise ObjrecError(f"A scan is learned whole and as it is; leave out {extra[0]}.")
         learn = partial(
-            self._recognizer.learn_mesh,  # type: ignore[attr-defined]
+            self._recognizer.learn_mesh,
             request.name,
             unit=request.unit or "m",
             replace=request.replace,
         )
         if request.mesh_path:
             return learn(request.mesh_path)
-        if (kind := request.mesh_type.lower().removeprefix(".")) not in _MESH_TYPES:
-            raise ObjrecError(f"mesh_type is {kind!r}; give one of {', '.join(_MESH_TYPES)}.")
+        if (suffix := "." + request.mesh_type.lower().removeprefix(".")) not in SUFFIXES:
+            raise ObjrecError(f"mesh_type is {request.mesh_type!r}; give glb, obj or ply.")
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"scan.{kind}")
+            path = Path(folder, f"scan{suffix}")
             path.write_bytes(request.mesh)
             return learn(path)
 
@@ -174,7 +174,7 @@ class Services:
     async def _describe(self, request: Describe.Request, reply: Describe.Response) -> None:
         reply.thumbnail = wire.file_message(self._recognizer.thumbnail(request.name), "jpeg")
         if request.look_alikes:
-            search = partial(self._recognizer.look_alikes, request.name)  # type: ignore[attr-defined]
+            search = partial(self._recognizer.look_alikes, request.name)
             alike = await self._run(self._searcher, search)
             reply.look_alikes = messages.alternative_messages(alike)
 

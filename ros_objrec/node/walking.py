@@ -15,7 +15,7 @@ from rclpy.node import Node
 from ros_objrec.action import LearnAround
 from ros_objrec.srv import Finish
 
-from ..core import Camera, ObjrecError, Recognizer
+from ..core import Camera, ObjrecError, Progress, Recognizer
 from ..core.names import check_name
 from . import messages, wire
 from .actions import Action, Goal
@@ -83,7 +83,7 @@ class _Walk(Goal):
         self._transforms, self._fixed_frame = transforms, fixed_frame
         self._unplaced: deque[tuple[Frame, float]] = deque()  # they wait for their transforms
         self._views: queue.Queue[tuple[np.ndarray, ...] | None] = queue.Queue()
-        self._steps: deque[Any] = deque()
+        self._steps: deque[Progress] = deque()
         self._camera: Camera | None = None
         self._work: futures.Future | None = None
         self._last_view, self._lack = time.monotonic(), ""
@@ -155,7 +155,8 @@ class _Walk(Goal):
 
     def _learn(self, first: tuple[np.ndarray, ...]) -> LearnAround.Result:
         request = self.handle.request
-        report = self._recognizer.learn_around(  # type: ignore[attr-defined]
+        assert self._camera is not None
+        report = self._recognizer.learn_around(
             self._name,
             self._stream(first),
             camera=self._camera,
@@ -175,7 +176,7 @@ class _Walk(Goal):
         return result
 
 
-def _feedback(step: Any) -> LearnAround.Feedback:
+def _feedback(step: Progress) -> LearnAround.Feedback:
     return LearnAround.Feedback(
         coverage=float(step.coverage),
         lost=bool(step.lost),

@@ -97,7 +97,7 @@ def test_settings_are_options(objrec, shop, tmp_path):
     assert "--min-score" in objrec(*command, "--min-score", "2", code=2).err
 
 
-def test_a_video_is_counted_by_track_with_evidence(objrec, shop, tmp_path, video):
+def test_a_video_is_counted_by_place_with_evidence(objrec, shop, tmp_path, video):
     command = ("detect", video, "--library", shop, "--json")
     result = objrec(*command, "--counts", "stock", "--annotate", "seen.mp4")
     assert [line["stamp"] for line in result.lines] == pytest.approx(np.arange(FRAMES) / RATE)
@@ -111,6 +111,25 @@ def test_a_video_is_counted_by_track_with_evidence(objrec, shop, tmp_path, video
         wanted = cv2.resize(PRODUCTS[item["name"].lstrip("'")], (120, 160))
         assert cv2.matchTemplate(crop, wanted, cv2.TM_CCOEFF_NORMED).max() > 0.9
     assert cv2.VideoCapture(str(tmp_path / "seen.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == FRAMES
+
+
+def test_a_second_pass_counts_nothing_twice_and_a_lost_link_is_reported(objrec, shop, tmp_path):
+    def count(name, numbers, code):
+        for index, number in enumerate(numbers):
+            save(
+                tmp_path / name / f"{index:02}.png", frame(number) if number >= 0 else 0 * frame(0)
+            )
+        result = objrec(
+            "detect", name, "--library", shop, "--track", "--counts", f"{name}s", code=code
+        )
+        counts = {row["name"]: row["count"] for row in rows_of(tmp_path / f"{name}s/counts.csv")}
+        return counts["tea"], rows_of(tmp_path / f"{name}s/doubts.csv"), result.err
+
+    assert count("twice", [*range(0, FRAMES, 7)] * 2, 0)[:2] == ("2", [])
+    assert read_image(tmp_path / "twices/shelf.jpg").shape == pytest.approx((300, 750, 3), abs=4)
+    assert [row["number"] for row in rows_of(tmp_path / "twices/items.csv")] == list("1234")
+    _, (doubt,), said = count("leap", [0, 0, -1, 35, 35], 3)
+    assert (doubt["name"], doubt["frame"]) == ("tea", "3") and "count of tea is in doubt" in said
 
 
 def test_a_truncated_video_is_reported(objrec, shop, video):

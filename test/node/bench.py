@@ -2,7 +2,11 @@
 
 import shutil
 import signal
+import subprocess
+import sys
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -15,6 +19,7 @@ from demo.rig import NodeProcess, Rig, SampleCamera, camera_info, raw
 from demo.scene import Card, photo, render
 from ros_objrec.core import Recognizer
 
+ROOT = Path(__file__).resolve().parents[2]
 ASTRONAUT = Card("astronaut", 0.24, (-0.14, 0.0, 0.7))
 CAT = Card("cat", 0.24, (0.17, -0.11, 0.7), (-0.4, -0.3, 0.2))
 COFFEE = Card("coffee", 0.26, (0.17, 0.12, 0.7), (0.4, -0.3, -0.1))
@@ -63,6 +68,26 @@ def assert_at(pose, card):
     assert np.linalg.norm(xyz(pose.position) - truth[:3, 3]) < 0.01 * truth[2, 3]
     error = rotation(pose.orientation).inv() * Rotation.from_matrix(truth[:3, :3])
     assert np.degrees(error.magnitude()) < 2
+
+
+@contextmanager
+def example(bench, name, *arguments):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    command += ["--ros-args", "-r", f"__ns:={bench.namespace}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def call_while_streaming(bench, kind, *frame, **fields):
+    future = bench.request(kind, **fields)
+    for _ in range(600):
+        bench.camera.send(*frame)
+        if bench.wait(future.done, 0.05):
+            return future.result()
+    raise TimeoutError("no reply")
 
 
 class Bench(Rig):

@@ -3,31 +3,16 @@
 import math
 import subprocess
 import sys
-from contextlib import contextmanager
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from bench import colour, millimetres, xyz
+from bench import ROOT, colour, example, millimetres, xyz
 from geometry_msgs.msg import Twist, TwistStamped
 
 from demo.rig import raw
 from demo.scene import Card, photo_path, render
 from ros_objrec.srv import Learn, List
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-@contextmanager
-def example(bench, name, *arguments):
-    command = [sys.executable, ROOT / "examples" / name, *arguments]
-    command += ["--ros-args", "-r", f"__ns:={bench.namespace}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def test_demo(tmp_path):

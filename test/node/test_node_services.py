@@ -7,7 +7,17 @@ import sys
 
 import numpy as np
 import pytest
-from bench import ASTRONAUT, CAT, assert_at, colour, millimetres, names, view, xyz
+from bench import (
+    ASTRONAUT,
+    CAT,
+    assert_at,
+    call_while_streaming,
+    colour,
+    millimetres,
+    names,
+    view,
+    xyz,
+)
 from sensor_msgs.msg import CompressedImage, Image
 
 from demo.rig import FRAME_ID, camera_info, compressed, raw
@@ -18,15 +28,6 @@ from ros_objrec.srv import Detect, Forget, Learn, List
 
 MAN = Card("cameraman", 0.3, (0.0, 0.0, 0.6), (0.2, 0.35, 0.05))
 PATH = str(photo_path("cameraman"))
-
-
-def call_while_streaming(bench, kind, *frame, **fields):
-    future = bench.request(kind, **fields)
-    for _ in range(600):
-        bench.camera.send(*frame)
-        if bench.wait(future.done, 0.05):
-            return future.result()
-    raise TimeoutError("no reply")
 
 
 @pytest.mark.parametrize("source", ["image_path", "image", "compressed"])
@@ -143,7 +144,8 @@ def test_detect_works_while_paused(live):
 def test_the_client_gives_the_cores_records(live):
     data = photo_path("cameraman").read_bytes()
     with NodeClient(live.node.name, timeout=30) as client:
-        report = client.learn("Émile's box", data, width=0.2, corners=[(10, 20), (410, 320)])
+        corners = [(10, 20), (410, 320)]
+        report = client.learn("Émile's box", data, width=0.2, corners=corners, margins="keep")
         assert report.info.size == pytest.approx((0.2, 0.15, 0), abs=0.001)
         assert report.picture.shape[1] / report.picture.shape[0] == pytest.approx(4 / 3, abs=0.01)
         assert report.info in client.objects

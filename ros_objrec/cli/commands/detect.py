@@ -30,7 +30,7 @@ from . import options
     "--counts",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Write how many of each object there were, with a crop of every one.",
+    help="Write how many of each object there were, with crops and a stitched picture.",
 )
 @click.option("--overwrite", is_flag=True, help="Write over earlier outputs.")
 @click.option(

@@ -11,9 +11,9 @@ from ..records import Pose
 
 _WINDOW = 20  # sightings; older ones fade, since odometry drifts
 _GATE = 22.5  # chi-square with 6 degrees of freedom, at 99.9 %
-# TF states no error. A sighting may be off by this much more before the object counts as moved.
-_CAMERA_SLACK = np.diag([0.004] * 3 + [0.02] * 3) ** 2  # metres and radians
-_RECENT = 0.3  # the weight of the latest sighting in a mean, which averages that jitter away
+# TF states no error, so the camera's pose is taken to be off by this much.
+_CAMERA_ERROR = np.diag([0.003] * 3 + [0.005] * 3) ** 2  # metres and radians
+_RECENT = 0.3  # the weight of the latest sighting in a mean, which averages its jitter away
 
 
 def moved(pose: Pose, target_from_source: np.ndarray) -> Pose:
@@ -36,21 +36,27 @@ class Estimate:
     scatter: np.ndarray = field(default_factory=lambda: np.zeros((6, 6)))
     drift: np.ndarray = field(default_factory=lambda: np.zeros(6))  # the recent mean difference
 
+    @staticmethod
+    def of(seen: Pose) -> Estimate:
+        return Estimate(replace(seen, covariance=seen.covariance + _CAMERA_ERROR))
+
     @property
     def pose(self) -> Pose:
         return replace(self.fused, covariance=self.fused.covariance + self.scatter)
 
     def updated(self, seen: Pose) -> Estimate:
         """It begins anew if the object has moved."""
-        old = self.fused
+        anew = Estimate.of(seen)
+        old, seen = self.fused, anew.fused
         turn = cv2.Rodrigues(seen.matrix[:3, :3] @ old.matrix[:3, :3].T)[0].ravel()
         change = np.concatenate([seen.matrix[:3, 3] - old.matrix[:3, 3], turn])
         spread = old.covariance + seen.covariance
+        steady = spread - 1.5 * _CAMERA_ERROR  # a mean holds less of the two poses' jitter
         drift = self.drift + _RECENT * (change - self.drift)
-        jumped = change @ np.linalg.solve(spread + _CAMERA_SLACK, change) > _GATE
-        nudged = drift @ np.linalg.solve(spread + _CAMERA_SLACK * _RECENT / 2, drift) > _GATE
+        jumped = change @ np.linalg.solve(spread + self.scatter, change) > _GATE
+        nudged = drift @ np.linalg.solve(steady, drift) > _GATE
         if jumped or nudged or old.ambiguous > seen.ambiguous:
-            return Estimate(seen)
+            return anew
         if seen.ambiguous > old.ambiguous:
             return self
         known, new = np.linalg.inv(old.covariance), np.linalg.inv(seen.covariance)

@@ -170,7 +170,7 @@ class World:
 
     def _see(self, entry: _Entry | None, found: Detection, pose: Pose, brightness: float) -> None:
         assert found.pose is not None and found.size is not None
-        estimate = entry.known.estimate.updated(pose) if entry else Estimate(pose)
+        estimate = entry.known.estimate.updated(pose) if entry else Estimate.of(pose)
         number = entry.known.id if entry else next(self._ids)
         known = WorldObject(
             number, found.name, found.size, found.centre, estimate, self._stamp, found
