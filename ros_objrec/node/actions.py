@@ -17,6 +17,7 @@ from .health import Health
 
 STOPPING = "The node is shutting down, and did nothing; send the request again once it is back."
 _POLL_PERIOD = 0.02  # seconds
+_SENDING = 0.2  # seconds after a goal's end, in which rclpy sends its result
 
 
 class Goal:
@@ -49,7 +50,7 @@ class Action:
     def __init__(self, node: Node, kind: Any, name: str, health: Health) -> None:
         self._node, self._kind, self._health = node, kind, health
         self._goals: dict[Goal, Future] = {}
-        self._stopping, self._under_way = False, 0
+        self._stopping, self._under_way, self._ended = False, 0, -math.inf
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._timer = node.create_timer(_POLL_PERIOD, self._poll, clock=steady)
         self._timer.cancel()
@@ -64,7 +65,7 @@ class Action:
 
     @property
     def owes_replies(self) -> bool:
-        return self._under_way > 0
+        return self._under_way > 0 or time.monotonic() - self._ended < _SENDING
 
     def stop(self) -> None:
         self._stopping = True
@@ -90,12 +91,8 @@ class Action:
         except Exception as error:
             result = self._failure(self._health.explain(error))
             (handle.canceled if handle.is_cancel_requested else handle.abort)()
-        # The result is sent by a task of its own, which this one follows.
-        self._node.executor.create_task(self._replied)
+        self._under_way, self._ended = self._under_way - 1, time.monotonic()
         return result
-
-    async def _replied(self) -> None:
-        self._under_way -= 1
 
     def _poll(self) -> None:
         for goal, ended in list(self._goals.items()):

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from bench import CAT, call_while_streaming, colour, example, millimetres, names, xyz
+from bench import call_while_streaming, colour, example, millimetres, names, xyz
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from demo.rig import camera_info, compressed, raw
@@ -27,12 +27,15 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "core"))
 import solid_scenes as scenes
 
 CAMERA = Camera(scenes.MATRIX)
+CARTON = scenes.carton()
 MAN = Card("cameraman", 0.2, (0.0, 0.0, 0.7))
 
 
 @pytest.fixture
 def studio(live):
     """The node, with the solid scenes' camera. What a test teaches as "thing" is forgotten."""
+    for name in live.call(List).names:  # the solids carry the samples' photographs
+        live.call(Forget, name=name)
     live.camera.info = info_of(CAMERA, (640, 480))
     yield live
     live.call(Forget, name="thing")
@@ -47,14 +50,13 @@ def posed(result):
 
 
 def things(live, image, depth):
-    live.set(objects="thing")  # the solids carry the samples' photographs
     (found,) = live.camera.stream(image, depth, until=posed).detections
     return found, matrix_of(found.pose.pose.position, found.pose.pose.orientation)
 
 
 @cache
 def walk(step):
-    mesh = scenes.carton()
+    mesh = CARTON
     pose = scenes.seen_from(mesh, 20 + 6 * step, 25)
     return messages(*scenes.on_table(mesh, pose, pose))
 
@@ -85,7 +87,7 @@ def test_a_can_is_boxed_around_its_axis_and_picked_on_its_near_side(studio):
 
 
 def test_a_given_frame_is_learned_with_its_depth_a_mask_and_a_further_pose(studio):
-    mesh = scenes.carton()
+    mesh = CARTON
     first, second = (scenes.seen_from(mesh, turn, 25) for turn in (40, 220))
     with NodeClient(studio.node.name, timeout=30) as client:
 
@@ -104,7 +106,7 @@ def test_a_given_frame_is_learned_with_its_depth_a_mask_and_a_further_pose(studi
 
 
 def test_the_cameras_frame_is_learned_by_pointing_and_never_whole(live):
-    frame = colour(MAN, CAT), millimetres(MAN, CAT)
+    frame = colour(MAN), millimetres(MAN)
     reply = call_while_streaming(live, Learn, colour(), millimetres(), name="thing")
     assert not reply.success and "thing" not in live.call(List).names
     assert not live.call(Learn, name="thing", image=colour(), from_camera=True).success
@@ -121,7 +123,7 @@ def test_the_cameras_frame_is_learned_by_pointing_and_never_whole(live):
 
 def test_a_scan_is_learned_from_its_bytes(studio, tmp_path):
     pytest.importorskip("trimesh")
-    mesh = scenes.carton()
+    mesh = CARTON
     with NodeClient(studio.node.name, timeout=30) as client:
         path = scenes.write_scan(mesh, tmp_path / "scan.glb", scale=1000)
         with pytest.raises(ObjrecError, match="unit"):
@@ -167,7 +169,7 @@ def test_a_walk_around_is_finished_early_and_kept_while_the_node_goes_on(studio)
     _, second, _ = studio.goal(LearnAround, "learn_around", name="other")
     assert studio.wait(second.done) and "under way" in second.result().result.message
     assert studio.call(Finish, "objrec/finish_around").success and studio.wait(ended.done)
-    result, mesh = ended.result().result, scenes.carton()
+    result, mesh = ended.result().result, CARTON
     assert result.success and 0.1 < result.coverage < 0.8, result.message
     taught = matrix_of(result.pose.position, result.pose.orientation)
     _, pose = things(studio, *walk(10))
