@@ -8,7 +8,7 @@ from staging import CAMERA, MATRIX, colour, put, shot, wall
 from demo.scene import Card, camera_matrix, render
 from ros_objrec.core import Camera, ObjrecError, Recognizer, simulation
 from ros_objrec.core.geometry.homography import outline
-from ros_objrec.core.teaching import mark
+from ros_objrec.core.teaching import mark, standing_at
 
 COVER = colour("astronaut")
 BOX = ((-0.05, -0.03, 0), (0.05, 0.03, 0.14), "astronaut")
@@ -160,6 +160,30 @@ def test_depth_knows_a_card_from_a_line_on_the_wall_behind_it():
     frame, depth = render([card], size)
     marks = mark(frame, at=(811, 180), camera=Camera(camera_matrix(*size)), depth=depth)
     assert miss(marks, card.corners(size)) < 1
+
+
+def test_a_card_keeps_its_corners_when_another_hides_one():
+    card = Card("cameraman", 0.2, (0, 0, 0.7))
+    frame, depth = render([card, Card("cat", 0.24, (0.17, -0.11, 0.7), (-0.4, -0.3, 0.2))])
+    marks = mark(frame, at=(300, 260), camera=Camera(camera_matrix(640, 480)), depth=depth)
+    assert miss(marks, card.corners()) < 1.5 and not marks.mask[165, 385]
+
+
+def test_a_crop_of_artwork_stays_a_crop():
+    marks = mark(colour("cameraman"), corners=[(10, 20), (410, 320)])
+    assert marks.mask.sum() == 400 * 300
+
+
+def test_a_plump_thing_is_cut_out_of_a_busy_background():
+    oval = cv2.ellipse(np.zeros((480, 640), np.uint8), (320, 240), (80, 110), 0, 0, 360, 1, -1) > 0
+    frame = np.where(oval[..., None], wall(name="cat") // np.uint8([4, 2, 1]), wall(name="gravel"))
+    assert overlap(mark(shot(frame), at=(320, 240)).mask, oval) > 0.95
+
+
+def test_the_quick_way_gives_the_same_thing():
+    frame, depth, labels = table_with(BOX, OTHER)
+    assert overlap(standing_at(frame, np.array([320, 200]), CAMERA, depth), labels == 1) > 0.93
+    assert standing_at(frame, np.array([100, 400]), CAMERA, depth) is None
 
 
 def test_the_arm_that_holds_a_thing_is_left_out():

@@ -93,7 +93,7 @@ def study(request: Request, catalog: Catalog, existing: ObjectInfo | None) -> Le
     arrays = build_arrays(view)
     info = ObjectInfo(request.name, size, source, 0.0, "", (request.face,))
     alone = Catalog().changed([summary_of(info, [view], [arrays])])
-    quality = self_test.quality(view, alone)
+    quality = self_test.quality([view], alone)
     if quality == 0:
         raise ObjrecError(
             f"{request.name!r} could never be found: the picture has too little texture and too "
@@ -114,10 +114,7 @@ def study(request: Request, catalog: Catalog, existing: ObjectInfo | None) -> Le
         notes.append("It looks the same when turned, so its pose is flagged as ambiguous.")
     if quality < WEAK:
         notes.append("It will be missed in hard views; a sharper or closer picture would help.")
-    notes += [
-        f"It {'cannot be told from' if other.score == 1 else 'resembles'} {other.name!r}."
-        for other in alike[:3]
-    ]
+    notes += self_test.described(alike)
     message = " ".join([_headline(info, quality, prepared), *notes])
     pose = _pose(request, info, prepared)
     report = LearnReport(info, prepared.outline, view.picture, alike, message, pose)

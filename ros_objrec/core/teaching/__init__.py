@@ -3,7 +3,17 @@
 from ..geometry.box import object_size
 from .marking import Marks, mark
 from .prepare import Prepared, prepare_view
+from .standing import standing_at
 from .straighten import register_view
 from .taught import is_taught
 
-__all__ = ["Marks", "Prepared", "is_taught", "mark", "object_size", "prepare_view", "register_view"]
+__all__ = [
+    "Marks",
+    "Prepared",
+    "is_taught",
+    "mark",
+    "object_size",
+    "prepare_view",
+    "register_view",
+    "standing_at",
+]

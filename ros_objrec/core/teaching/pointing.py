@@ -13,6 +13,7 @@ from ..errors import ObjrecError
 from ..geometry.camera import Camera
 from ..geometry.depth import fit_plane
 from ..geometry.homography import outline, through
+from .corners import is_convex, upright_order
 from .edges import shrunk
 from .quadrilaterals import quadrilateral_around
 from .silhouettes import (
@@ -26,6 +27,7 @@ from .silhouettes import (
     part_under,
     polygon_mask,
     resized,
+    seed_at,
     share_on_edges,
 )
 from .snapping import Snapped, snap
@@ -35,6 +37,9 @@ _SIDE = 640  # pixels at which silhouettes are found
 _MASK_ERROR = 1.5  # of those pixels: how well they are
 _FILLS = 0.12  # a thing takes up this much of a rectangle that was drawn around it, at least
 _OUTLINED = 0.6  # of a thing's boundary: what runs along edges, where colour alone cut it out
+_SHARPLY_OUTLINED = 0.85  # the same, where no rectangle says how large the thing is
+_WINDOWS = (0.14, 0.19, 0.25, 0.32, 0.4)  # half their sides, as shares of the picture's long one
+_STEADY = 0.9  # the overlap of two windows' cuts
 _EVIDENT = 3.0  # the one object of a frame is this many times as prominent as the next
 _HOW = (
     "Point at it with at=(x, y) (--at X,Y), give its corners, or click it in `objrec ui`. "
@@ -75,10 +80,8 @@ class Snapshot:
         return shrunk(self.picture, _SIDE)
 
     def thing_at(self, at: np.ndarray) -> Find:
-        seed = np.zeros(self.pixels.shape[:2], bool)
-        x, y = ((at + 0.5) / self._step).astype(int)
-        seed[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3] = True
-        found = self._standing(seed) or self._face(at) or self._island(seed)
+        seed = seed_at(at, self.picture.shape, self.pixels.shape)
+        found = self._standing(seed) or self._face(at) or self._island(seed) or self._blob(seed)
         if found is None:
             raise ObjrecError(
                 f"No whole outline shows around the pixel ({at[0]:.0f}, {at[1]:.0f}). Give the "
@@ -107,7 +110,7 @@ class Snapshot:
             # Where things merge in depth, the rectangle cuts through them, and colour may not.
             if (body & inside).sum() < 0.8 * body.sum() and (face := self._face_within(rectangle)):
                 return face
-            if found := self._cut(self._relief.outlined(body & inside) & inside):
+            if found := self._outlined(self._relief, body & inside):
                 return found
         fitted = snap(self.picture, rectangle, self.camera)
         if fitted.seen == 4 and fitted.careful:
@@ -124,6 +127,8 @@ class Snapshot:
             np.count_nonzero(mask) > _FILLS * size**2
             and share_on_edges(mask, self.pixels) > _OUTLINED
             and _spans(np.argwhere(mask)[:, ::-1] * self._step, rectangle)
+            # A picture that is no scene may be artwork, whose print a crop cuts through.
+            and (self.is_scene or _is_clear_within(mask, inside))
         ):
             return None if np.count_nonzero(mask) > 0.95 * size**2 else self._cut(mask)
         if self.is_scene:
@@ -170,8 +175,16 @@ class Snapshot:
     def _standing(self, seed: np.ndarray) -> Find | None:
         if self._relief is None or (body := self._relief.thing_under(seed)) is None:
             return None
-        face = self._as_face(resized(grown(body, 1), self.picture.shape))
-        return face or self._cut(self._relief.outlined(body))
+        return self._outlined(self._relief, body)
+
+    def _outlined(self, relief: Relief, body: np.ndarray) -> Find | None:
+        """What a thing in the depth image stands for."""
+        if self.camera and (rectangle := relief.rectangle_of(body)) is not None:
+            ideal = (rectangle / rectangle[:, 2:]) @ self.camera.matrix[:2].T
+            corners = upright_order(self.camera.distort(ideal))
+            if face := self._as_face(corners, resized(grown(body, 1), self.picture.shape), 0.7):
+                return face
+        return self._cut(relief.outlined(body))
 
     def _face(self, at: np.ndarray, within: np.ndarray | None = None) -> Find | None:
         corners = quadrilateral_around(self.picture, at, self.camera, within)
@@ -194,20 +207,43 @@ class Snapshot:
                 return self._cut(part_under(mask, island))
         return None
 
+    def _blob(self, seed: np.ndarray) -> Find | None:
+        """On a busy background: what colour cuts out alike from two windows around the seed."""
+        before = None
+        for share in _WINDOWS:
+            window = _box_around(seed, round(share * max(seed.shape)))
+            mask = filled(part_under(cut_out(self.pixels, grown(seed, 3), window, window), seed))
+            if not _is_clear_within(mask, window):
+                before = None
+            elif before is not None and (mask & before).sum() > _STEADY * (mask | before).sum():
+                is_thing = (
+                    _is_compact(mask) and share_on_edges(mask, self.pixels) > _SHARPLY_OUTLINED
+                )
+                return self._cut(mask) if is_thing else None
+            else:
+                before = mask
+        return None
+
     def _cut(self, mask: np.ndarray) -> Find | None:
         """What a mask of the working size stands for."""
         if not mask.any():
             return None
         mask = resized(mask, self.picture.shape)
-        return self._as_face(mask) or Find(None, mask, _MASK_ERROR * self._step)
-
-    def _as_face(self, mask: np.ndarray) -> Find | None:
-        """The face that a mask of the picture's size is, if the picture has its edges too."""
         corners = four_corners(mask)
-        if corners is None or not self._is_flat(corners):
+        face = None if corners is None else self._as_face(corners, mask, 0.975)
+        return face or Find(None, mask, _MASK_ERROR * self._step)
+
+    def _as_face(self, corners: np.ndarray, mask: np.ndarray, least: float) -> Find | None:
+        """The face that a mask fills by this share at least, if the picture has its edges too."""
+        if not is_convex(corners) or not self._is_flat(corners):
             return None
-        snapped = snap(self.picture, corners, self.camera, 3 * _MASK_ERROR * self._step, True)
-        return Find.of(snapped) if snapped.seen > 2 else None
+        slack = 3 * _MASK_ERROR * self._step
+        snapped = snap(self.picture, corners, self.camera, slack, measured=True)
+        inside = polygon_mask(snapped.corners, mask.shape)
+        if snapped.seen < 3 or (mask & inside).sum() < least * (mask | inside).sum():
+            return None
+        shown = grown(filled(mask), slack) & inside
+        return Find.of(snapped, None if shown.sum() > 0.99 * inside.sum() else shown)
 
     def _is_flat(self, corners: np.ndarray) -> bool:
         """A can from the side has four corners too, but depth shows no plane within them."""
@@ -215,7 +251,28 @@ class Snapshot:
             return True
         ideal_from_square = through(2 * outline(1, 1), self.camera.undistort(corners))
         plane = fit_plane(self.depth, self.camera, ideal_from_square, np.ones(2))
-        return plane is None or (plane.share > 0.9 and not plane.bend)
+        return plane is None or (plane.share > 0.75 and not plane.bend)
+
+
+def _box_around(seed: np.ndarray, reach: int) -> np.ndarray:
+    """The square around a seed, as far as it leaves a strip of background at the picture's rim."""
+    y, x = np.argwhere(seed).mean(axis=0).astype(int)
+    box = np.zeros_like(seed)
+    box[max(4, y - reach) : min(len(box) - 4, y + reach), max(4, x - reach) : x + reach] = True
+    box[:, -4:] = False
+    return box
+
+
+def _is_clear_within(mask: np.ndarray, window: np.ndarray) -> bool:
+    """Whether a mask hardly touches the sides of the window that it was cut from."""
+    sides = window & ~grown(np.pad(window, 1), -6)[1:-1, 1:-1]
+    return bool(np.count_nonzero(mask & sides) < 0.015 * np.count_nonzero(sides))
+
+
+def _is_compact(mask: np.ndarray) -> bool:
+    """Whether a mask is large and plump, as a patch of print or of clutter seldom is."""
+    hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))))
+    return bool(np.count_nonzero(mask) > max(0.92 * hull, 0.02 * mask.size))
 
 
 def _spans(points: np.ndarray, rectangle: np.ndarray) -> bool:

@@ -38,6 +38,14 @@ def polygon_mask(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return inside
 
 
+def seed_at(at: np.ndarray, shape: tuple[int, ...], working: tuple[int, ...]) -> np.ndarray:
+    """A mask of the working size, with the few pixels around one of a picture of this shape."""
+    seed = np.zeros(working[:2], bool)
+    x, y = ((at + 0.5) * working[1] / shape[1]).astype(int)
+    seed[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3] = True
+    return seed
+
+
 def parts(mask: np.ndarray) -> list[np.ndarray]:
     """The largest connected parts of a mask, largest first."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
+from .edges import shrunk
 from .silhouettes import (
     cut_out,
     filled,
@@ -18,9 +19,11 @@ from .silhouettes import (
     parts,
     resized,
     rim_contact,
+    seed_at,
     without_specks,
 )
 
+_QUICK_SIDE = 320  # pixels
 _PLANES = 4  # a table, a floor and two walls
 _LARGE = 0.08  # of the readings: the least that a backdrop takes up
 _TRIALS, _SAMPLES = 200, 3000
@@ -34,8 +37,18 @@ _CREASE = 0.6  # of the noise; smoothing has taken out most of that
 _TOUCHING = 0.02  # of the range
 _ALIKE, _SAME = 0.8, 0.9  # the Bhattacharyya coefficient of two pieces' colours
 _SMALL = 0.3  # of a thing's area
+_RECTANGULAR = 0.85  # of the rectangle around it; a disc fills 0.79
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _CUT_OFF = 2.0  # a thing with more `rim_contact` is furniture
+
+
+def standing_at(
+    picture: np.ndarray, at: np.ndarray, camera: Camera, depth: np.ndarray
+) -> np.ndarray | None:
+    """The mask of the thing at a pixel, quickly: at half the resolution, and with no checks."""
+    relief = Relief.of(shrunk(picture, _QUICK_SIDE), depth, camera)
+    body = relief.thing_under(seed_at(at, picture.shape, relief.ranges.shape))
+    return None if body is None else resized(relief.outlined(body), picture.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +135,11 @@ class Relief:
         if any(plane[seed].mean() > 0.5 for _, plane in self._backdrops):
             return None
         # No point of a convex thing lies before one of its own faces.
-        behind = [each for each in self.heights if np.median(each[seed]) > 1.5]
+        behind = [
+            heights
+            for heights, plane in self._planes
+            if np.median(heights[seed]) > 1.5 and (self._runs_out(plane) or _surrounds(plane, seed))
+        ]
         body = self._body(self._clear_of(behind), seed)
         if not body.any() or rim_contact(grown(body, _RAGGED * max(seed.shape))) > _CUT_OFF:
             return None
@@ -164,6 +181,21 @@ class Relief:
         )
         mask = grown(grown(np.pad(mask, 20), 1.5 * band), -1.5 * band + 0.5)[20:-20, 20:-20]
         return mask if np.count_nonzero(mask) > np.count_nonzero(body) / 2 else body
+
+    def rectangle_of(self, body: np.ndarray) -> np.ndarray | None:
+        """4x3: the rectangle that a flat thing mostly fills; fingers may hide a corner."""
+        points = self.points[body].astype(float)
+        middle = points.mean(axis=0)
+        spreads, axes = np.linalg.eigh((points - middle).T @ (points - middle) / len(points))
+        if math.sqrt(abs(spreads[0])) > (_NOISE + _NOISE_GROWTH * middle[2] ** 2) / 2:
+            return None
+        rays = self.rays[grown(body, 1)]
+        on_plane = rays * (middle @ axes[:, 0] / (rays @ axes[:, 0]))[:, None] - middle
+        hull = cv2.convexHull((on_plane @ axes[:, 1:] * 1000).astype(np.float32))
+        box = cv2.boxPoints(cv2.minAreaRect(hull))
+        if cv2.contourArea(hull) < _RECTANGULAR * cv2.contourArea(box):
+            return None
+        return middle + box / 1000 @ axes[:, 1:].T
 
     def _body(self, clear: np.ndarray, seed: np.ndarray) -> np.ndarray:
         """The piece under the seed, and those that belong to it.
@@ -222,17 +254,30 @@ class Relief:
         return grown(grown(clear, -2), 2) & clear
 
     @cached_property
-    def _backdrops(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The heights above, and the pixels of, each plane that runs out of the picture."""
-        margin = 3 * _RAGGED * max(self.ranges.shape)
+    def _planes(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The heights above each large plane, and its own pixels."""
         return [
             (heights, plane)
             for heights in self.heights
             for plane in parts((np.abs(heights) < 1.5) & self.smooth)[:1]
-            if rim_contact(grown(plane, margin)) > _RUNS_OUT
         ]
+
+    @cached_property
+    def _backdrops(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [(heights, plane) for heights, plane in self._planes if self._runs_out(plane)]
+
+    def _runs_out(self, plane: np.ndarray) -> bool:
+        return rim_contact(grown(plane, 3 * _RAGGED * max(plane.shape))) > _RUNS_OUT
 
     def _stands_out(self, body: np.ndarray, behind: list[np.ndarray]) -> bool:
         """Whether it is more than a ripple in a plane."""
         size = math.sqrt(np.count_nonzero(body))
         return size > 12 and all(np.quantile(each[body], 0.9) > 2 for each in behind)
+
+
+def _surrounds(plane: np.ndarray, seed: np.ndarray) -> bool:
+    """Whether a plane lies around a seed, as a tray does, and not beside it."""
+    if plane.mean() < 2 * _LARGE:  # a smaller one may be a slice through several things
+        return False
+    hull = cv2.convexHull(cv2.findNonZero(plane.astype(np.uint8)))
+    return cv2.pointPolygonTest(hull, np.argwhere(seed).mean(axis=0)[::-1].tolist(), False) > 0
