@@ -38,7 +38,7 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  foreach(suite core cli node launch)
+  foreach(suite core cli node launch ui)
     ament_add_pytest_test(${suite} test/${suite} TIMEOUT 900)
   endforeach()
 endif()

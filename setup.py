@@ -12,9 +12,10 @@ setup(
     description=manifest.findtext("description"),
     license=manifest.findtext("license"),
     packages=find_packages(include=["ros_objrec", "ros_objrec.*"]),
-    package_data={"": ["*.npz"]},
+    package_data={"": ["*.npz"], "ros_objrec.ui": ["static/*"]},
     python_requires=">=3.10",
     install_requires=[
+        "aiohttp>=3.8.1",
         "click>=8.0",
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",
@@ -22,8 +23,9 @@ setup(
         "Pillow>=11.3",  # the first whose wheels read AVIF; apt's 9.0 serves for the rest
         "pillow-heif>=1.0",
         "PyYAML>=5.4",
+        "scipy>=1.8",
         "tqdm>=4.57",
     ],
-    extras_require={"bags": ["rosbags>=0.11.11"]},
+    extras_require={"bags": ["rosbags>=0.11.11"], "meshes": ["trimesh>=4"]},
     entry_points={"console_scripts": ["objrec = ros_objrec.cli:main"]},
 )

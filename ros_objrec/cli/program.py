@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .commands import detect, learn, manage
+from .commands import detect, learn, manage, ui
 from .console import Exit, say
 
 
@@ -41,7 +41,7 @@ def objrec() -> None:
       objrec detect shelf.jpg --library objects --annotate found.jpg
 
     A library is a folder of learned objects; the node's `library` parameter names the same kind of
-    folder. Without --library, learn, list and forget talk to a running node.
+    folder. Without --library, learn, ui, list and forget talk to a running node.
 
     \b
     Exit codes:
@@ -57,6 +57,7 @@ def objrec() -> None:
 for command in (
     learn.learn,
     detect.detect,
+    ui.ui,
     manage.list_objects,
     manage.forget,
     manage.export,

@@ -1,10 +1,13 @@
 """detect.launch.py under launch_testing."""
 
+import json
 import os
+import re
 import shutil
 import tempfile
 import unittest
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -39,6 +42,8 @@ def generate_test_description():
         "library": str(folder / "my: objects"),
         "params_file": str(folder / "params.yaml"),
         "use_sim_time": "false",
+        "ui": "true",
+        "ui_port": "0",
     }
     file = Path(get_package_share_directory("ros_objrec"), "launch", "detect.launch.py")
     launched = IncludeLaunchDescription(
@@ -62,9 +67,20 @@ class TestRunning(unittest.TestCase):
                     break
             assert poses[0].pose.position.z == pytest.approx(0.7, abs=0.007)
 
+    def test_the_page_is_served_on_that_node(self, proc_output):
+        proc_output.assertWaitFor("The page is at", stream="stdout", timeout=30)
+        said = "".join(event.text.decode() for event in proc_output)
+        address = re.search(r"http://127\.0\.0\.1:\d+/", said)[0]
+        for _ in range(60):  # each waits half a second for a frame
+            with build_opener(ProxyHandler({})).open(f"{address}api/live") as reply:
+                live = json.load(reply)
+            if live["level"] != "absent":
+                break
+        assert live["title"] == f"{NAMESPACE}/objrec" and live["library_version"]
+
 
 @post_shutdown_test()
 class TestEnded(unittest.TestCase):
-    def test_the_node_exits_cleanly(self, proc_info, folder):
+    def test_the_node_and_the_page_exit_cleanly(self, proc_info, folder):
         shutil.rmtree(folder)
         assertExitCodes(proc_info)

@@ -1,0 +1,1 @@
+"""The web page behind `objrec ui`. Only `on_node` imports ROS."""
