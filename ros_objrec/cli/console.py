@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import TypeVar
 
@@ -28,6 +29,18 @@ def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iter
     from tqdm import tqdm
 
     return tqdm(items, total=total, unit=unit, leave=False, delay=0.5, dynamic_ncols=True)
+
+
+@contextmanager
+def share_bar(title: str) -> Iterator[Callable[[float], object]]:
+    """Something to call with a share from 0 to 1. On a terminal it moves a bar."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=title, total=100, bar_format="{l_bar}{bar}|", leave=False) as bar:
+        yield lambda share: bar.update(round(100 * share) - bar.n)
 
 
 def say(text: str, *, err: bool = False) -> None:

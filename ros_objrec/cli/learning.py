@@ -1,4 +1,4 @@
-"""The work of `objrec learn`: one picture, or a folder that can be resumed."""
+"""The work of `objrec learn`: one picture, or a folder of them that can be resumed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ..core import ObjectInfo, ObjrecError
 from ..core.library.lock import LockedError
@@ -16,38 +15,13 @@ from ..core.names import check_name
 from .console import Exit, Problems, listing, plural, progress, say
 from .describing import size_text
 from .frames import calibration_from, read_depth
+from .learn_job import LearnJob, check_new_picture, save_picture
 from .outcomes import Outcome, closing_report
-from .outputs import write_picture
 from .products import Product, read_tree
 from .sizes import SizeRow, match_rows, read_sizes
 from .stores import Store, open_store
 
-_NO_ROW = SizeRow("", (), None, None, None)
-
-
-@dataclass(frozen=True)
-class LearnJob:
-    """The command's arguments; commands/learn.py describes them."""
-
-    source: Path
-    library: Path | None
-    node: str
-    name: str | None
-    width: float | None
-    thickness: float | None
-    sizes: Path | None
-    encoding: str
-    corners: list[list[float]] | None
-    margins: str | None
-    replace: bool
-    add_view: bool
-    face: str
-    camera: Path | None
-    rectified: bool
-    depth: Path | None
-    depth_unit: float
-    save_picture: Path | None
-    as_json: bool
+_NO_ROW = SizeRow("", (), None, None, None, None)
 
 
 @dataclass(frozen=True)
@@ -60,28 +34,29 @@ class Lesson:
     face: str
     width: float | None
     thickness: float | None
+    diameter: float | None
 
 
-def run(job: LearnJob) -> None:
-    own_paths = [path for path in (job.library, job.sizes, job.camera, job.save_picture) if path]
-    tree = read_tree(job.source, own_paths)
-    passed_over = [_label(job, path) for path in tree.passed_over if path != job.source]
+def run(job: LearnJob, source: Path) -> None:
+    tree = read_tree(source, job.own_paths)
+    passed_over = [_label(source, path) for path in tree.passed_over if path != source]
     if not tree.products:
         rest = f" It holds {listing(passed_over)}." if passed_over else ""
-        raise ObjrecError(" ".join([f"{job.source} has no pictures.{rest}", *tree.problems]))
+        raise ObjrecError(" ".join([f"{source} has no pictures.{rest}", *tree.problems]))
     rows = read_sizes(job.sizes, job.encoding) if job.sizes else []
-    matched, spare = match_rows(rows, tree.callings(job.source))
+    matched, spare = match_rows(rows, tree.callings(source))
     if job.sizes and not matched:
         raise ObjrecError(
-            f"No row of {job.sizes} names a picture or a folder of {job.source}; "
+            f"No row of {job.sizes} names a picture or a folder of {source}; "
             f"use names such as {tree.products[0].name!r}."
         )
-    courses = [_lessons(job, product, matched) for product in tree.products]
-    _check_save_picture(job)
-    with open_store(job.library, job.node, calibration_from(job.camera, job.rectified)) as store:
+    courses = [_lessons(job, source, product, matched) for product in tree.products]
+    _check_save_picture(job.save_picture, source)
+    calibration = calibration_from(job.camera, bool(job.rectified)) if job.camera else None
+    with open_store(job.library, job.node, calibration) as store:
         objects, damaged = store.known()
         problems, known = Problems([*damaged, *tree.problems]), {x.name: x for x in objects}
-        if not job.source.is_dir():
+        if not source.is_dir():
             outcome = _teach_one(job, store, courses[0][0], known)
             say(outcome.json_line() if job.as_json else outcome.message)
             return
@@ -94,25 +69,37 @@ def run(job: LearnJob) -> None:
     problems.exit_if_any()
 
 
-def _label(job: LearnJob, path: Path) -> str:
-    return str(path.relative_to(job.source)) if job.source.is_dir() else path.name
+def _label(source: Path, path: Path) -> str:
+    return str(path.relative_to(source)) if source.is_dir() else path.name
 
 
-def _lessons(job: LearnJob, product: Product, rows: Mapping[Path, SizeRow]) -> list[Lesson]:
+def _lessons(
+    job: LearnJob, source: Path, product: Product, rows: Mapping[Path, SizeRow]
+) -> list[Lesson]:
     """A picture's own row goes before its product's, which is its folder's or its front's."""
     common = next((rows[path] for path in (product.path, *product.faces) if path in rows), _NO_ROW)
     name = job.name if job.name is not None else common.name or product.name
     return [
         Lesson(
             picture,
-            _label(job, picture),
+            _label(source, picture),
             name,
-            face or job.face,
-            rows.get(picture, common).width or job.width,
-            rows.get(picture, common).thickness or job.thickness,
+            face or job.face or "front",
+            *_sizes(job, rows.get(picture, common)),
         )
         for picture, face in product.faces.items()
     ]
+
+
+def _sizes(job: LearnJob, row: SizeRow) -> tuple[float | None, float | None, float | None]:
+    """Width, thickness and diameter. The options fill in only what a row of that shape lacks."""
+    if row.diameter:
+        return row.width, None, row.diameter
+    return (
+        row.width or job.width,
+        row.thickness or job.thickness,
+        None if row.width else job.diameter,
+    )
 
 
 def _teach_one(
@@ -125,23 +112,25 @@ def _teach_one(
 
 
 def _teach(job: LearnJob, store: Store, lesson: Lesson, replace: bool, add_view: bool) -> Outcome:
-    depth: dict[str, Any] = {"depth": read_depth(job.depth, job.depth_unit)} if job.depth else {}
     report = store.learn(
         lesson.name,
         lesson.picture,
         width=lesson.width,
         thickness=lesson.thickness,
-        corners=job.corners,
+        diameter=lesson.diameter,
         margins=job.margins,
         replace=replace,
         add_view=add_view,
         face=lesson.face,
-        **depth,
+        pose=job.pose,
+        depth=read_depth(job.depth, job.depth_unit) if job.depth else None,
+        **job.marks,
     )
     if target := job.save_picture:
-        target = (target / lesson.label).with_suffix(".png") if job.source.is_dir() else target
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write_picture(target, report.picture)
+        is_one = lesson.picture == job.source
+        save_picture(
+            target if is_one else (target / lesson.label).with_suffix(".png"), report.picture
+        )
     return Outcome.learned(lesson.picture, lesson.label, report)
 
 
@@ -223,7 +212,9 @@ class _FolderRun:
 def _check_size(lesson: Lesson, info: ObjectInfo) -> None:
     """Skipping a known picture must not pass over a corrected size."""
     width, _, thickness = info.size or (0.0, 0.0, 0.0)
-    for asked, stored in ((lesson.width, width), (lesson.thickness, thickness)):
+    if bool(lesson.diameter) != (info.shape == "can") and (lesson.diameter or lesson.width):
+        width = 0.0
+    for asked, stored in ((lesson.diameter or lesson.width, width), (lesson.thickness, thickness)):
         if asked and not math.isclose(asked, stored, rel_tol=1e-3):
             raise ObjrecError(
                 f"{info.name!r} is known with another size ({size_text(info.size)}); "
@@ -231,14 +222,10 @@ def _check_size(lesson: Lesson, info: ObjectInfo) -> None:
             )
 
 
-def _check_save_picture(job: LearnJob) -> None:
-    if (target := job.save_picture) is None:
-        return
-    if not job.source.is_dir():
-        if target.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-            raise ObjrecError(f"Cannot write {target}; end its name in .png or .jpg.")
-        if target.exists():
-            raise ObjrecError(f"{target} exists; give --save-picture a new name.")
-    elif target.resolve() == job.source.resolve():
+def _check_save_picture(target: Path | None, source: Path) -> None:
+    if target and not source.is_dir():
+        check_new_picture(target)
+    elif target and target.resolve() == source.resolve():
         raise ObjrecError("Saving there would overwrite the pictures; choose another folder.")
-    (target if job.source.is_dir() else target.parent).mkdir(parents=True, exist_ok=True)
+    elif target:
+        target.mkdir(parents=True, exist_ok=True)

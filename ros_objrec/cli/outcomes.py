@@ -26,13 +26,15 @@ class Outcome:
     info: ObjectInfo | None = None
     look_alikes: tuple[Alternative, ...] = ()
     outline: list[list[float]] | None = None
+    pose: list[list[float]] | None = None
+    coverage: float | None = None
 
     @staticmethod
     def learned(picture: Path, label: str, report: LearnReport) -> Outcome:
         info, outline = report.info, report.outline.astype(float).round(2).tolist()
-        return Outcome(
-            picture, label, info.name, "learned", report.message, info, report.look_alikes, outline
-        )
+        pose = None if report.pose is None else report.pose.round(6).tolist()
+        found = report.look_alikes, outline, pose, report.coverage
+        return Outcome(picture, label, info.name, "learned", report.message, info, *found)
 
     def json_line(self) -> str:
         return json.dumps(
@@ -41,6 +43,8 @@ class Outcome:
                 "status": self.status,
                 **(object_fields(self.info) if self.info else {"name": self.name}),
                 "outline": self.outline,
+                "pose": self.pose,
+                "coverage": self.coverage,
                 "look_alikes": alternative_fields(self.look_alikes),
                 "message": self.message,
             }

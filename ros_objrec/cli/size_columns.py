@@ -22,12 +22,14 @@ _TITLES = {
     "code": (rf"{_OF}(id|code|number|no)", r"id", r"ean", r"gtin", r"upc", r"barcode"),
     "width": (r"width", rf"{_OF}width"),
     "thickness": (r"thickness|depth", rf"{_OF}(thickness|depth)"),
+    "diameter": (r"diameter|dia|ø", rf"({_OF}|can ?|bottle ?)diameter"),
     "unit": (
         r"((size|length|width|dimension)s? )?units?",
         r"uom|units? of (measure(ment)?|length)",
     ),
 }
 KEY_ROLES = ("file", "name", "item", "sku", "code")
+LENGTH_ROLES = ("width", "thickness", "diameter")
 _DIMENSION = re.compile(rf"{_OF}?(width|height|length|depth|thickness|diameter)")
 # Not after a number, as in "12 inch records", nor within a date's pattern.
 _UNIT_IN_PROSE = re.compile(
@@ -43,10 +45,10 @@ class Column(NamedTuple):
 
 
 def is_header(cells: list[str]) -> bool:
-    if "width" not in "".join(cells).lower():
+    if not re.search("width|dia|ø", "".join(cells).lower()):
         return False
     roles = {role for cell in cells for role, _ in _roles(_split_unit(cell)[0])}
-    return "width" in roles and not roles.isdisjoint(KEY_ROLES)
+    return not roles.isdisjoint(("width", "diameter")) and not roles.isdisjoint(KEY_ROLES)
 
 
 def columns_by_role(header: list[str]) -> dict[str, Column]:

@@ -12,6 +12,7 @@ from ..core.view import FACES
 from .lengths import METRES_PER_UNIT, parse_length, stated_unit
 from .size_columns import (
     KEY_ROLES,
+    LENGTH_ROLES,
     columns_by_role,
     is_header,
     units_in_notes,
@@ -19,7 +20,8 @@ from .size_columns import (
 )
 from .table_files import Row, Sheet, clean, read_sheets
 
-_ABOUT_SIZES = re.compile(r"\b(size|dimension|measure|unit|width|length)", re.IGNORECASE)
+_ACROSS = ("width", "diameter")
+_ABOUT_SIZES = re.compile(r"\b(size|dimension|measure|unit|width|length|diameter)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class SizeRow:
     name: str | None  # of the object, where the picture is called otherwise
     width: float | None
     thickness: float | None
+    diameter: float | None
 
     @property
     def key(self) -> str:
@@ -40,8 +43,8 @@ def read_sizes(path: Path, encoding: str = "utf-8-sig") -> list[SizeRow]:
     sheets = read_sheets(path, encoding, is_header)
     if not (sheets := [each for each in sheets if any(is_header(row.cells) for row in each.rows)]):
         raise ObjrecError(
-            f"{path} has no header row; give it the columns 'name' (or 'file') and 'width', "
-            "such as name,width_mm."
+            f"{path} has no header row; give it the columns 'name' (or 'file') and 'width' "
+            "or 'diameter', such as name,width_mm."
         )
     try:
         return [row for sheet in sheets for table in _tables(sheet) for row in table.rows()]
@@ -72,7 +75,7 @@ def match_rows(
             row = replace(row, name=None)
         for path in exact.get(key) or folded[key.casefold()]:
             first = matched.setdefault(path, row)
-            if (first.name, first.width, first.thickness) != (row.name, row.width, row.thickness):
+            if replace(first, place=row.place, keys=row.keys) != row:
                 raise ObjrecError(
                     f"The sizes disagree about {path.name}, in {first.place} and {row.place}; "
                     "keep one of them."
@@ -107,14 +110,14 @@ class _Table:
             raise ObjrecError(f"{header.place}: {error}") from None
         self._body = [row for row in body if not _is_note(row)]
         self._units = {role: column.unit for role, column in self._columns.items()}
-        if self._body and _as_unit(self._text(self._body[0], "width")):  # a row of units
-            below = self._body.pop(0)
-            for role in ("width", "thickness"):
+        if self._body and any(_as_unit(self._text(self._body[0], role)) for role in _ACROSS):
+            below = self._body.pop(0)  # a row of units
+            for role in LENGTH_ROLES:
                 self._units[role] = _as_unit(self._text(below, role)) or self._units.get(role)
         # For a size without a unit of its own.
         self._common_units = noted_units | units_of_dimensions(header.cells)
-        self._common_units |= {unit for unit in [self._units["width"]] if unit}
-        cells = (self._text(row, role) for row in self._body for role in ("width", "thickness"))
+        self._common_units |= {unit for unit in [self._units.get("width")] if unit}
+        cells = (self._text(row, role) for row in self._body for role in LENGTH_ROLES)
         self._mixed = any(METRES_PER_UNIT[stated_unit(cell) or "m"] != 1 for cell in cells)
 
     def rows(self) -> list[SizeRow]:
@@ -129,12 +132,15 @@ class _Table:
             if (width := self._length(row, "width")) == 0:
                 raise ObjrecError("the width is 0; give the real one, or leave the cell empty.")
             thickness = self._length(row, "thickness") or None
+            diameter = self._length(row, "diameter") or None
         except ObjrecError as error:
             raise ObjrecError(f"{row.place}: {error}") from None
         file, *names, code = (self._text(row, role) for role in KEY_ROLES)
         keys = _endings(file) if file else tuple(filter(None, (*names, code)))
         name = next(filter(None, names), None) if file or len(keys) > 1 else None
-        return SizeRow(row.place, keys, name, width, thickness)
+        # A catalogue gives a can's diameter as its width too. Only a wider one is a flat label's.
+        width = None if diameter and width and width < 1.1 * diameter else width
+        return SizeRow(row.place, keys, name, width, thickness, diameter)
 
     def _text(self, row: Row, role: str) -> str:
         there = role in self._columns and self._columns[role].position < len(row.cells)
@@ -146,7 +152,7 @@ class _Table:
         if stated_unit(text):
             return parse_length(text)
         in_row = self._text(row, "unit")
-        units = {unit for unit in (_as_unit(in_row), self._units[role]) if unit}
+        units = {unit for unit in (_as_unit(in_row), self._units.get(role)) if unit}
         units = units or self._common_units
         if len({METRES_PER_UNIT[unit] for unit in units}) > 1:
             raise ObjrecError(
@@ -158,7 +164,8 @@ class _Table:
         if in_row:
             raise ObjrecError(f"{in_row!r} is not a unit of length; write m, cm, mm or in.")
         metres = parse_length(text)
-        beside = METRES_PER_UNIT[stated_unit(self._text(row, "width")) or "m"] != 1
+        others = (stated_unit(self._text(row, each)) for each in _ACROSS)
+        beside = any(METRES_PER_UNIT[unit or "m"] != 1 for unit in others)
         if metres and (beside or (self._mixed and metres >= 1)):
             raise ObjrecError(f"the {role} {text!r} has no unit, while others do; add it.")
         return metres

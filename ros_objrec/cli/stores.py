@@ -31,6 +31,9 @@ class FolderStore:
         picture, camera = self._read(path)
         return self._recognizer.learn(name, picture, camera=camera, **options)
 
+    def learn_mesh(self, name: str, path: Path, **options: Any) -> LearnReport:
+        return self._recognizer.learn_mesh(name, path, **options)
+
     def is_taught(self, name: str, path: Path, face: str) -> bool:
         """Whether that face of the object was taught from this very picture."""
         picture, camera = self._read(path)
@@ -55,11 +58,15 @@ class FolderStore:
 
 
 class NodeStore:
-    def __init__(self, client: Any) -> None:
-        self._client = client
+    def __init__(self, client: Any, calibration: Calibration | None) -> None:
+        self._client, self._calibration = client, calibration
 
     def learn(self, name: str, path: Path, **options: Any) -> LearnReport:
-        return self._client.learn(name, read_image_bytes(path), **options)
+        camera = self._calibration(size_of(read_image(path))) if self._calibration else None
+        return self._client.learn(name, read_image_bytes(path), camera=camera, **options)
+
+    def learn_mesh(self, name: str, path: Path, **options: Any) -> LearnReport:
+        return self._client.learn_mesh(name, path, **options)
 
     def is_taught(self, name: str, path: Path, face: str) -> bool:
         return self._client.is_taught(name, read_image_bytes(path), face)
@@ -84,7 +91,12 @@ def open_store(
     if library is not None:
         yield FolderStore(library, calibration)
     else:
-        from ..node.client import NodeClient
+        with open_node(node) as client:
+            yield NodeStore(client, calibration)
 
-        with NodeClient(node) as client:
-            yield NodeStore(client)
+
+def open_node(node: str) -> Any:
+    """A NodeClient. Only this needs ROS."""
+    from ..node.client import NodeClient
+
+    return NodeClient(node)

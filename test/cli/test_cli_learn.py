@@ -172,7 +172,7 @@ def test_another_picture_under_a_known_name_is_not_skipped(objrec, tmp_path):
         (("tea.png", "--width", "-1", *HERE), "not a length"),
         (("tea.png", "--corners", "1,2,3", *HERE), "four corners"),
         (("tea.png", "--depth", "tea.png", *HERE), "needs --camera"),
-        (("tea.png", "--camera", "tea.png"), "needs --library"),
+        ((".", "--camera", "tea.png"), "needs --library"),
         ((".", "--name", "tea", *HERE), "not a folder"),
     ],
 )

@@ -17,7 +17,7 @@ from . import options
 @options.node
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each object.")
 def list_objects(library: Path | None, node: str, as_json: bool) -> None:
-    """Show each object's quality, size, method and faces, and name any damaged file.
+    """Show each object's quality, size, shape, method and faces, and name any damaged file.
 
     Quality is the share of simulated views in which the object found itself.
     """

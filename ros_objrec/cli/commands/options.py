@@ -42,13 +42,34 @@ def corners(
 ) -> list[list[float]] | None:
     if text is None:
         return None
-    try:
-        numbers = [float(part) for part in re.findall(r"[^\s,;()\[\]]+", text)]
-    except ValueError:
-        numbers = []
-    if len(numbers) not in (4, 8):
+    if len(numbers := _numbers(text)) not in (4, 8):
         raise click.BadParameter('give four corners, "X,Y X,Y X,Y X,Y", or two opposite ones.')
     return [numbers[at : at + 2] for at in range(0, len(numbers), 2)]
+
+
+def pixel(ctx: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
+    if text is not None and len(_numbers(text)) != 2:
+        raise click.BadParameter("give one pixel, as X,Y.")
+    return None if text is None else _numbers(text)
+
+
+def pose(ctx: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    from ...core.errors import ObjrecError
+    from ..poses import parse_pose
+
+    try:
+        return parse_pose(text)
+    except ObjrecError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in re.findall(r"[^\s,;()\[\]]+", text)]
+    except ValueError:
+        return []
 
 
 node = click.option(
@@ -65,6 +86,41 @@ depth_unit = click.option(
     show_default=True,
     help="One step of a 16-bit depth file.",
 )
+rectified = click.option(
+    "--rectified/--raw",
+    default=None,
+    help="Whether lens distortion is removed already. [default: by a bag's topic name, else raw]",
+)
+_BAG_TOPICS = (
+    click.option("--topic", help="The bag's image topic. [default: the only one]"),
+    click.option(
+        "--camera-info-topic", metavar="TOPIC", help="[default: the one beside the images]"
+    ),
+    click.option(
+        "--depth-topic",
+        metavar="TOPIC",
+        help="Aligned depth, or 'none'. [default: the only one in the images' frame]",
+    ),
+    click.option(
+        "--depth-tolerance",
+        type=click.FloatRange(0, 1),
+        metavar="SECONDS",
+        help="How far the stamps of a bag's depth and colour may differ. [default: as the node's]",
+    ),
+    click.option(
+        "--optical-frame",
+        type=click.Choice(["auto", "own", "left"]),
+        default="auto",
+        help="Whose frame a bag's images carry: their camera's own, or the left camera's of their "
+        "stereo pair. [default: by the names]",
+    ),
+)
+
+
+def bag_topics(command: Any) -> Any:
+    for option in reversed(_BAG_TOPICS):
+        command = option(command)
+    return command
 
 
 class CommandWithSettings(click.Command):

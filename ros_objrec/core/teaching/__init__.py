@@ -1,7 +1,7 @@
 """From the picture that a user gives to a straightened view of one face."""
 
 from ..geometry.box import object_size
-from .marking import Marks, mark
+from .marking import Marks, mark, read_mask
 from .prepare import Prepared, prepare_view
 from .standing import standing_at
 from .straighten import register_view
@@ -14,6 +14,7 @@ __all__ = [
     "mark",
     "object_size",
     "prepare_view",
+    "read_mask",
     "register_view",
     "standing_at",
 ]

@@ -84,7 +84,7 @@ def mark(
     if at is not None:
         marks = _found(snapshot, snapshot.thing_at(_read_pixel(at, picture)))
     elif mask is not None:
-        marks = _found(snapshot, snapshot.thing_of(_read_mask(mask, picture)))
+        marks = _found(snapshot, snapshot.thing_of(_fitting(read_mask(mask), picture)))
     else:
         marks = _by_outline(snapshot, corners, margins)
     check_extent(marks.outline)
@@ -156,16 +156,20 @@ def _read_pixel(at: Any, picture: np.ndarray) -> np.ndarray:
     return pixel
 
 
-def _read_mask(mask: Any, picture: np.ndarray) -> np.ndarray:
-    """A mask as people keep them: boolean, 0 and 1, a grey or colour picture, or its alpha."""
-    values = np.asarray(mask)
-    if values.dtype.kind not in "buif" or values.ndim not in (2, 3):
-        raise ObjrecError("mask must be an array of the picture's size, nonzero on the object.")
-    if values.shape[:2] != picture.shape[:2]:
+def _fitting(mask: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    if mask.shape != picture.shape[:2]:
         raise ObjrecError(
-            f"The mask is {values.shape[1]}x{values.shape[0]} and the picture "
+            f"The mask is {mask.shape[1]}x{mask.shape[0]} and the picture "
             f"{picture.shape[1]}x{picture.shape[0]}. Give the mask that was made for this picture."
         )
+    return mask
+
+
+def read_mask(mask: Any) -> np.ndarray:
+    """A mask as people keep them: boolean, 0 and 1, a grey or colour picture, or its alpha."""
+    values = np.asarray(mask)
+    if values.dtype.kind not in "buif" or values.ndim not in (2, 3) or not values.size:
+        raise ObjrecError("mask must be an array of the picture's size, nonzero on the object.")
     if values.ndim == 3:
         has_alpha = values.shape[2] == 4 and values[..., 3].min() < values[..., 3].max()
         values = values[..., 3] if has_alpha else values[..., :3].max(axis=2)
