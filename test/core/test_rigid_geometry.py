@@ -50,7 +50,7 @@ def test_on_face_undoes_the_warp(warp):
 def test_the_jacobian_is_that_of_a_step(warp):
     places = warp.facing[:30]
     moves = warp.steepest(Warp.jacobian(places), places)
-    for number, step in enumerate(1e-2 * np.eye(6)):
+    for number, step in enumerate(np.diag([0.02, 0.02, 0.02, 0.01, 0.01, 0.1])):
         slid = warp.ideal(places + moves @ step) - warp.ideal(places)
         moved = warp.updated(step).ideal(places) - warp.ideal(places)
         assert np.median(np.abs(slid - moved)) < 0.08 * np.abs(moved).max(), number

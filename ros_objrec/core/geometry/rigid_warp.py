@@ -69,6 +69,11 @@ class RigidWarp(Warp):
         x, y, w = (self.camera.matrix @ self.pivot).tolist()
         return complex(x / w, y / w)
 
+    @property
+    def size(self) -> float:
+        """The pixels in a face unit, as if the view faced the camera."""
+        return float(self.camera.matrix[0, 0] * self.surface.span / self.pivot[2])
+
     def ideal(self, places: np.ndarray) -> np.ndarray:
         return self._through(self.ideal_from_object, places)
 

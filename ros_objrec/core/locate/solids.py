@@ -17,7 +17,6 @@ from ..verify.solids import DISTINCT, RigidAlignment
 
 PLAUSIBLE = 3.0  # standard deviations
 RASTER = 72  # pixels along the longer side of the image in which a silhouette is traced
-VIEWS = 4  # whose surfaces make a silhouette
 _FRONT = np.array([[-0.5, 0.5, 0.5], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [-0.5, -0.5, 0.5]])
 _CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
@@ -84,9 +83,7 @@ def _pose(placement: Placement, seen: RigidAlignment, camera: Camera, scale: flo
 
 def _silhouette(seen: RigidAlignment) -> np.ndarray:
     """The polygon, in frame pixels, around the surface as far as it is known."""
-    warp, body = seen.warp, seen.body
-    nearest = np.argsort(body.angles(warp.eye))[:VIEWS].tolist()
-    points = np.concatenate([body.surfaces[number].cloud for number in nearest])
+    warp, points = seen.warp, seen.body.cloud(seen.warp.eye)
     ideal = cv2.perspectiveTransform(points[None], warp.ideal_from_object).clip(-1e5, 1e5)
     left, top, width, height = cv2.boundingRect(ideal)
     zoom, margin = RASTER / max(width, height), len(_CLOSING)

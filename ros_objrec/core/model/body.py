@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .model import Model
 
 LOYALTY = 1.06  # times as much that another view must show, to take a view's place
-FACETS = 60
+FACETS, CLOUD_VIEWS = 60, 4
 
 
 class Body:
@@ -33,6 +33,11 @@ class Body:
     def angles(self, eye: np.ndarray) -> np.ndarray:
         """How far each view's direction is from that of a camera at this point."""
         return np.arccos(np.clip(self._directions @ unit(eye - self.centre), -1, 1))
+
+    def cloud(self, eye: np.ndarray) -> np.ndarray:
+        """Points (N, 3) that make up the silhouette for a camera at this point."""
+        nearest = np.argsort(self.angles(eye))[:CLOUD_VIEWS].tolist()
+        return np.concatenate([self.surfaces[number].cloud for number in nearest])
 
     @cached_property
     def _facets(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""One Gauss-Newton aligner. Patches, edge points and depth add to the same normal equations."""
+"""One Gauss-Newton aligner. Patches, edges, silhouettes and depth add to the same equations."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from .depth_term import DepthReading
 from .edge_term import EdgeReading, relit
 from .patch_term import PatchReading
 from .scene import Scene
+from .silhouette_term import SilhouetteReading
 
 SETTLED = 0.5  # pixels of the level; a smaller step is the last
 EDGE_TOLERANCES = (3.0, 1.5, 0.7)  # pixels; edge points that found another step fall away in turn
@@ -78,6 +79,7 @@ def align(
     octave: int,
     steps: int,
     trust: np.ndarray | float = 1.0,
+    silhouette: SilhouetteReading | None = None,
 ) -> Fit:
     """At most `steps` steps on one level, by the edges and the patches that have `trust`."""
     lit = relit(scene, edges, warp) if edges else None
@@ -89,6 +91,9 @@ def align(
             depth = DepthReading.of(scene, warp)
         if depth is not None:
             more, further = depth.equations()
+            normal, pull = normal + more, pull + further
+        if silhouette is not None and isinstance(warp, RigidWarp):
+            more, further = silhouette.equations(warp)
             normal, pull = normal + more, pull + further
         if edges is None or lit is None:
             step = _solved(normal, pull)

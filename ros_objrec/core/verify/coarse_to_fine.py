@@ -8,8 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..geometry.rigid_warp import RigidWarp
-from ..geometry.warp import Stretch, Warp
 from ..model.model import Appearance
 from ..model.patches import Patches
 from .aligner import Fit, align
@@ -31,7 +29,6 @@ CLEAR = 0.7  # the score of a face in plain view
 CRISP = 0.9  # and of one that no coarser level would show better
 CLEAR_PATCHES = 80  # which are enough to place it
 PARTLY = 0.4  # a lower score may be a fit that has slipped
-HELD_LEVEL, HELD_BY_SHAPE = 14, 0.5  # the finest level, and the share of readings that must agree
 PLAIN_FLOOR = 0.45  # rooms are full of things that have less of a plain object's edges
 
 
@@ -62,26 +59,6 @@ def fits(scene: Scene, model: Appearance, hypothesis: Hypothesis) -> Iterator[Fi
             again = _descend(scene, model, whole, range(coarsest, finest - 1, -1))
             fit = again if again and again.score > 1.2 * fit.score else fit
         yield fit
-
-
-def held(scene: Scene, model: Appearance, warp: RigidWarp, slack: float) -> Fit | None:
-    """A solid that is known to be about here needs no proof: its shape or its print may hold it."""
-    size = warp.camera.matrix[0, 0] * warp.surface.span / warp.pivot[2]
-    if not 16 < size < 1e5:
-        return None
-    finest = max(
-        0, (round(2 * math.log2(size)) - min(model.template.top_level, HELD_LEVEL) + 1) // 2
-    )
-    coarsest = max(finest, min(round(math.log2(slack)), int(math.log2(size / 24))))
-    moving: Warp = warp
-    for octave in range(coarsest, finest - 1, -1):
-        stretch = moving.stretch()
-        stretch = stretch if stretch.plausible else Stretch(size, 1.0, 0.0)
-        patches = patches_for(scene, model.template, moving, stretch, octave)[:CLEAR_PATCHES]
-        fit = align(scene, patches, None, moving, octave, 5)
-        moving = fit.warp
-    by_shape = fit.depth is not None and fit.depth.agreeing.mean() > HELD_BY_SHAPE
-    return fit if by_shape or (fit.score > PARTLY and fit.evidence > GATES[-1]) else None
 
 
 def _descend(scene: Scene, model: Appearance, hypothesis: Hypothesis, octaves: range) -> Fit | None:

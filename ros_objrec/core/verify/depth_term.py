@@ -17,6 +17,8 @@ NOISE = 0.003  # of the range
 REACH = 0.3  # of the view's span; a reading that is further from the surface is of something else
 FACING = 0.15  # the least cosine between a normal and the line of sight
 FEWEST = 20
+REGISTRATION = 0.006  # radians by which all of depth may lie beside colour
+_BIASES = np.diag(PATCH_VARIANCE / np.square([RANGE_BIAS, REGISTRATION, REGISTRATION]))
 _NEXT, _LAST = [1, 2, 0], [2, 0, 1]
 
 
@@ -25,8 +27,11 @@ class DepthReading:
     """Of the surface's samples that face the camera and have a reading."""
 
     places: np.ndarray  # Nx2
-    rows: np.ndarray  # Nx7: how each moves along its normal with a step, and with the range's bias
+    rows: (
+        np.ndarray
+    )  # Nx9: how each moves along its normal with a step, and with the sensor's biases
     offsets: np.ndarray  # metres, along the normal
+    misfits: np.ndarray  # what the biases leave of those
     gaps: np.ndarray  # metres, along the line of sight; negative where the reading is nearer
     weights: np.ndarray
     tolerance: float  # metres
@@ -45,21 +50,36 @@ class DepthReading:
         if np.count_nonzero(near) < FEWEST:
             return None
         noise = np.hypot(NOISE * warp.pivot[2], warp.surface.error)
-        scatter = max(noise, 1.2 * float(np.median(np.abs(offsets[near]))))
-        weights = near / (1 + np.square(offsets / (2.5 * scatter))) ** 2
-        weights *= PATCH_VARIANCE * INDEPENDENT / len(places) / scatter**2
         levers = points - warp.pivot
         turns = levers[:, _NEXT] * normals[:, _LAST] - levers[:, _LAST] * normals[:, _NEXT]
-        rows = np.column_stack([turns, normals * span, leans])
-        return cls(places[kept], rows, offsets, gaps, weights, 2.5 * noise)
+        biases = np.column_stack([leans, normals[:, :2] * warp.pivot[2]])
+        misfits, worth = offsets, near * (PATCH_VARIANCE * INDEPENDENT / len(places) / noise**2)
+        for last in (False, True):
+            scatter = max(
+                noise, 1.2 * float(np.sort(np.abs(misfits[near]))[np.count_nonzero(near) // 2])
+            )
+            weights = worth / (1 + np.square(misfits / (2.5 * scatter))) ** 2
+            if not last:
+                weighted = biases.T * weights
+                misfits = offsets - biases @ np.linalg.solve(
+                    weighted @ biases + _BIASES, weighted @ offsets
+                )
+        rows = np.column_stack([turns, normals * span, biases])
+        return cls(places[kept], rows, offsets, misfits, gaps, weights, 2.5 * noise)
 
     def equations(self) -> tuple[np.ndarray, np.ndarray]:
-        """Its share of the normal equations, once the bias has taken up what it can."""
+        """Its share of the normal equations, once the biases have taken up what they can."""
         weighted = self.rows.T * self.weights
         normal, pull = weighted @ self.rows, weighted @ self.offsets
-        share = normal[:6, 6] / (normal[6, 6] + PATCH_VARIANCE / RANGE_BIAS**2)
-        return normal[:6, :6] - np.outer(share, normal[6, :6]), pull[:6] - share * pull[6]
+        share = np.linalg.solve(normal[6:, 6:] + _BIASES, normal[6:, :6]).T
+        return normal[:6, :6] - share @ normal[6:, :6], pull[:6] - share @ pull[6:]
 
     @property
     def agreeing(self) -> np.ndarray:
-        return (np.abs(self.offsets) < self.tolerance) & (self.weights > 0)
+        return (np.abs(self.misfits) < self.tolerance) & (self.weights > 0)
+
+    @property
+    def agreement(self) -> float:
+        """The share of the readings that agree. Those of something in front count for little."""
+        against = ~self.agreeing * np.where(self.gaps < 0, 0.3, 1.0)
+        return float(self.agreeing.sum() / (self.agreeing.sum() + against.sum()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -27,6 +27,7 @@ AS_GOOD = 0.93  # of a fit's evidence
 # Set on rendered frames, so that a pose's 95 % region holds the truth that often.
 INFLATION = 2.0  # of the variance that the residuals suggest
 SHARED_ERROR, MISMATCH_ERROR = 0.03, 1.0  # pixels: always, and for each unit of lost correlation
+HELD_ERROR, HELD_SCORE = 0.04, 0.15  # radians and face units; and less than print would score
 RELIEF = 0.6  # the share of a surface's error that does not average out
 
 
@@ -108,12 +109,13 @@ def rigid_alignment(
     warp, reading, support = fit.warp, fit.patches, fit.support
     assert isinstance(warp, RigidWarp)
     agreeing, surface = reading.agreeing, warp.surface
+    support = support if len(support) >= 5 else surface.samples.places[::4]
     count = int(np.count_nonzero(agreeing))
     misfit = reading.weights[agreeing] @ np.square(reading.slopes[agreeing]).sum(axis=1)
     variance = (misfit / reading.patches.spacing**2 + 6 * PATCH_VARIANCE) / max(2 * count, 6)
     covariance = cv2.invert(fit.normal, flags=cv2.DECOMP_CHOLESKY)[1] * (INFLATION * variance)
 
-    size = warp.camera.matrix[0, 0] * surface.span / warp.pivot[2]
+    size = warp.size
     moves = warp.pixel_jacobian(surface.samples.points[:24])[1] / size
     error = float(np.vdot(moves @ covariance, moves) / 24) ** 0.5
 
@@ -141,3 +143,11 @@ def rigid_alignment(
         others=others,
     )
     return alignment, error
+
+
+def held_alignment(fit: Fit, body: Body) -> RigidAlignment:
+    """Of a track that its shape holds. What is known of that is seen at its rim, where it is worst."""
+    seen = rigid_alignment(fit, body, ())[0]
+    covariance = seen.covariance + np.eye(6) * HELD_ERROR**2
+    support = seen.warp.surface.samples.places[::4]
+    return replace(seen, covariance=covariance, support=support, score=max(fit.score, HELD_SCORE))

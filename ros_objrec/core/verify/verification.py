@@ -7,13 +7,14 @@ import numpy as np
 from ..geometry.rigid_warp import RigidWarp
 from ..model.model import Model
 from .aligner import Fit
-from .coarse_to_fine import fits
+from .coarse_to_fine import CLEAR, fits
 from .finding import CONVINCING, Finding, Rejection
+from .holding import depth_agreement, held
 from .hypothesis import Hypothesis
 from .judgement import judge
 from .repeats import best_repeat, goes_on
 from .scene import Scene
-from .solids import in_best_view, rigid_alignment, unmirrored
+from .solids import held_alignment, in_best_view, rigid_alignment, unmirrored
 from .uncertainty import alignment_of
 
 # The unrepeated evidence that an object needs, less this much for each unit of its score.
@@ -26,6 +27,7 @@ KEPT = 0.5  # of its last score; a steeper fall may mean another object
 # The standard error of the corners, in units of the face's size. A track may pass through views so
 # steep that this is a pixel or two, and its covariance then says so.
 MAX_ERROR, TRACK_ERROR = 0.04, 0.08
+BY_PRINT = 0.3  # the score under which a solid's track leans on its shape too
 MIN_IN_FRAME, MIN_FRAME_FILLED = 0.3, 0.15  # of the face, or else of the frame
 ENOUGH_STROKES = 7.5  # a warp can fit four to anything; fewer than this count only if they are all
 PLAIN_IN_VIEW = 0.55  # a smaller part of a plain object could be part of many
@@ -44,7 +46,8 @@ def verify(
             whole = Hypothesis(warp, model.shape.corners, 2.0, strong=True)
             fit = next(fits(scene, model, whole), fit)
         if _is_proven(model, fit, past) and model.body:
-            return _solid(scene, model, fit, past)
+            fit, others = unmirrored(scene, model, fit)
+            return _solid(scene, *in_best_view(scene, model, fit), others, past)
         if _is_proven(model, fit, past):
             if may_slip and goes_on(scene, model, fit):
                 return Rejection(model, "its pattern goes on beyond its outline", fit.evidence)
@@ -69,20 +72,31 @@ def follow_solid(
     model = model.body.best_view(warp.eye, model)
     assert model.shape.surface is not None
     warp = warp.through(model.shape.surface)
-    if not len(warp.facing):
-        return Rejection(model, "its taught side is turned away")
-    return verify(scene, model, Hypothesis(warp, warp.facing, slack, strong=True), past)
+    fit = None
+    if len(warp.facing):
+        fit = next(fits(scene, model, Hypothesis(warp, warp.facing, slack, strong=True)), None)
+    if fit and fit.score > BY_PRINT and _is_proven(model, fit, None):
+        return _solid(scene, model, fit, (), past)
+    if isinstance(past.warp, RigidWarp):  # it may have stopped, and shape cannot catch up far
+        warp = max(warp, warp.at(past.warp.pose), key=lambda each: depth_agreement(scene, each))
+    fit = held(scene, model, warp, slack, model.body.cloud(warp.eye))
+    if fit is None:
+        return Rejection(model, "neither its print nor its shape is where it was expected")
+    # What is turned away says nothing new of a name.
+    return Finding(model, fit.warp, held_alignment(fit, model.body), fit.doubted, past.verdict)
 
 
-def _solid(scene: Scene, model: Model, fit: Fit, past: Finding | None) -> Finding | Rejection:
-    fit, others = (fit, ()) if past else unmirrored(scene, model, fit)
-    if past is None:
-        model, fit = in_best_view(scene, model, fit)
+def _solid(
+    scene: Scene, model: Model, fit: Fit, others: tuple[np.ndarray, ...], past: Finding | None
+) -> Finding | Rejection:
     assert model.body is not None
     alignment, error = rigid_alignment(fit, model.body, others)
     if error > (TRACK_ERROR if past else MAX_ERROR):
         return Rejection(model, "too little of it shows to place its outline", fit.evidence)
-    verdict = judge(scene, model, fit, past.verdict if past and past.model is model else None)
+    if past and not past.contradicted and fit.score < CLEAR:
+        verdict = past.verdict  # turning away looks much like another print
+    else:
+        verdict = judge(scene, model, fit, past.verdict if past and past.model is model else None)
     return Finding(model, fit.warp, alignment, fit.doubted, verdict)
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from ...errors import ObjrecError
 from ...geometry.camera import Camera
+from ...geometry.depth import fit_plane
+from ...geometry.homography import transform
 from ...geometry.transforms import inverse, rigid, unit
 from ...view import View
 from .views import ALONE, Capture, measured_view, moved
@@ -17,6 +19,7 @@ BLUR = 1.2  # cells; a depth camera's surface is wavy
 WAVES = (0.0004, 0.002)  # metres that remain of that: always, and for each square metre of range
 FLAT_SHARE, FLAT_RELIEF = 0.95, 0.02  # so much of a flat thing lies within this share of its span
 MEASURED_SHARE = 0.3  # of the mask, that depth must have readings for
+RAGGED, ON_THE_TABLE = 0.015, 0.02  # of the picture's long side, and of the table's distance
 SMALLEST = 24  # pixels across the root of the mask's area
 
 
@@ -24,6 +27,7 @@ def seen_view(
     picture: np.ndarray, depth: np.ndarray, mask: np.ndarray, camera: Camera, reach: float = ALONE
 ) -> View | None:
     """The marked surface in the lens frame, or None if depth shows too little of it."""
+    depth = _in_register(depth, mask, camera)
     core = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
     readings = depth[core]  # a sensor's rim is ragged, and half of it is the backdrop
     readings = readings[(readings > 0) & (readings < np.inf)]
@@ -33,6 +37,34 @@ def seen_view(
     slack = 0.5 * (far - near) + 0.1 * middle * len(readings) ** 0.5 / camera.matrix[0, 0]
     depth = np.where(core & (depth > near - slack) & (depth < far + slack), depth, 0)
     return measured_view(picture, depth, mask, camera, WAVES[0] + WAVES[1] * middle**2, reach, BLUR)
+
+
+def _in_register(depth: np.ndarray, mask: np.ndarray, camera: Camera) -> np.ndarray:
+    """Depth is seldom quite in register with colour. Shift it so that the mask holds no table."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    around = [[0.7 * width, 0, left + width / 2], [0, 0.7 * height, top + height / 2], [0, 0, 1]]
+    table = fit_plane(np.where(mask, 0, depth), camera, np.array(around), np.ones(2))
+    if table is None:
+        return depth
+    reach = round(RAGGED * max(mask.shape))
+    padded = np.pad(depth, reach)
+    readings = padded[top : top + height + 2 * reach, left : left + width + 2 * reach]
+    pixels = (
+        np.indices(readings.shape[::-1], np.float32).T + np.array([left, top], np.float32) - reach
+    )
+    rays = transform(camera.inverse, camera.undistort(pixels))
+    shares = readings * (rays @ table.normal[:2] + table.normal[2]) / (table.normal @ table.point)
+    behind, own = shares > 1 - ON_THE_TABLE, mask[top : top + height, left : left + width]
+    standing = ((shares > 0) & ~behind).astype(np.float32) - behind
+    held = cv2.matchTemplate(standing, own.astype(np.float32), cv2.TM_CCORR)
+    if held.max() < 0.5 * np.count_nonzero(own):  # it lies flat on the table
+        return depth
+    held -= np.hypot(*(np.indices(held.shape) - reach)) * 0.1 * (width + height)
+    x, y = cv2.minMaxLoc(held)[3]
+    rim = np.pad(own, reach + 1).view(np.uint8)
+    rim = cv2.distanceTransform(rim, cv2.DIST_L2, 3)[1:-1, 1:-1] < reach
+    readings[behind & rim] = 0
+    return padded[y : y + mask.shape[0], x : x + mask.shape[1]]
 
 
 def is_flat(view: View) -> bool:

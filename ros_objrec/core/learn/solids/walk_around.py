@@ -26,8 +26,8 @@ from ...records import ObjectInfo, Progress
 from ...search import Scope, search
 from ...teaching import mark
 from ...verify.aligner import Fit
-from ...verify.coarse_to_fine import held
 from ...verify.depth_term import PATCH_VARIANCE
+from ...verify.holding import held
 from ...verify.scene import Scene
 from ...view import View
 from ..features import build_arrays
