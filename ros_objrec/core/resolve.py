@@ -198,7 +198,7 @@ def _named(
     sound = [each for each in place if not each.contradicted and each.score > least]
     closest = max(place, key=lambda each: each.score - each.verdict.doubt / 100)
     tied = _undecided(sound) if sound else [closest]
-    tied = [_best_pose(each, sound or place) for each in tied]
+    tied = [_best_pose(each, [f for f in place if not (sound and f.contradicted)]) for each in tied]
     placed = {each: _placed(scene, each) for each in tied}
     if history is not None:
         before = history.placement.measured
@@ -229,15 +229,18 @@ def _alike(first: Finding, second: Finding) -> bool:
 
 
 def _best_pose(finding: Finding, place: Sequence[Finding]) -> Finding:
-    """Print that repeats on a solid gives it several poses, unless another side decides."""
-    others = []
-    for twin in place if finding.model.body else ():
-        if twin.name == finding.name and not _alike(twin, finding):
+    """Print that repeats on a solid gives it several poses. The one that explains most wins."""
+    if finding.model.body is None:
+        return finding
+    twins = [each for each in place if each.name == finding.name]
+    finding, others = max(twins, key=lambda each: each.extent), list[np.ndarray]()
+    for twin in twins:
+        if twin.extent > AS_FULL * finding.extent and not _alike(twin, finding):
             margin = preference(finding, twin) or 0.0
             if margin < -DECISIVE:
-                finding, twin = twin, finding
-            if abs(margin) < DECISIVE and twin.score > AS_FULL * finding.score:
-                others += [twin.warp.pose] if isinstance(twin.warp, RigidWarp) else []
+                finding, others = twin, []
+            elif margin < DECISIVE and isinstance(twin.warp, RigidWarp):
+                others.append(twin.warp.pose)
     if not others or not isinstance(seen := finding.alignment, RigidAlignment):
         return finding
     return replace(finding, alignment=replace(seen, others=(*seen.others, *others)))

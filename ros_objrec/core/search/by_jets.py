@@ -66,6 +66,8 @@ def by_jets(
         needed[explained] = np.maximum(needed[explained], RIVAL_STRENGTH * strength)
         needed[own] = REPEAT_STRENGTH * strength
         floors[explained] = np.maximum(floors[explained], finding.floor)
+        if body is not None:  # a fuller view of the same solid may well score less
+            floors[own] = min(finding.floor, PARTLY / 2)
         if finding.score > (CLEAR if strength > STRONG else PARTLY):
             ballot.withdraw(consistent)
 

@@ -29,6 +29,7 @@ CLEAR = 0.7  # the score of a face in plain view
 CRISP = 0.9  # and of one that no coarser level would show better
 CLEAR_PATCHES = 80  # which are enough to place it
 PARTLY = 0.4  # a lower score may be a fit that has slipped
+THIN = 16  # patches; a level with fewer is too coarse for the limbs of a solid
 PLAIN_FLOOR = 0.45  # rooms are full of things that have less of a plain object's edges
 
 
@@ -47,18 +48,21 @@ def fits(scene: Scene, model: Appearance, hypothesis: Hypothesis) -> Iterator[Fi
     close = min(max(finest + (hypothesis.slack >= EXACT), forgiving - 1), usual)
     finer = max(finest, min(forgiving, usual) - 1)
     starts = (close, usual, min(usual + 1, coarsest), finer) if hypothesis.strong else (usual,)
+    put_off = []
     for start in dict.fromkeys(starts):
         fit = _descend(scene, model, hypothesis, range(start, finest - 1, -1))
         if fit is None:
             continue
         if start == close < usual and fit.score < (CRISP if fit.octave > finest else CLEAR):
-            continue  # blur or a cover needs the coarser levels
+            put_off.append(fit)  # blur or a cover is better placed from the coarser levels
+            continue
         if fit.score < PARTLY and fit.evidence > AMPLE_EVIDENCE:
             # It grew from one corner, and may have lost the rest by a stripe.
             whole = replace(hypothesis, warp=fit.warp, focus=np.vstack([fit.doubted, fit.support]))
             again = _descend(scene, model, whole, range(coarsest, finest - 1, -1))
             fit = again if again and again.score > 1.2 * fit.score else fit
         yield fit
+    yield from put_off
 
 
 def _descend(scene: Scene, model: Appearance, hypothesis: Hypothesis, octaves: range) -> Fit | None:
@@ -73,9 +77,9 @@ def _descend(scene: Scene, model: Appearance, hypothesis: Hypothesis, octaves: r
         patches = patches_for(scene, model.template, warp, stretch, octave)
         # Edges are too easily mistaken to steer by, until all of the face is roughly in place.
         edges = model.edges if best or whole or (model.lines and _spans(focus)) else None
-        if len(patches) < 3 and edges is None:
-            continue
         last = octave == octaves[-1]
+        if len(patches) < (THIN if model.shape.surface and not last else 3) and edges is None:
+            continue
         if whole:
             steering = patches[: CLEAR_PATCHES if last else STEERING[1]]
         else:

@@ -14,13 +14,13 @@ from ..geometry.warp import Warp
 from ..model.reference import BLURS, Print, Reference, halved, is_colourless, local_mean
 from ..pyramid import resample, to_grey
 from .scene import Scene
-from .sheen import sheen
 
 NOISE = 4.0  # squared grey levels of detail, in normal light, that say nothing
 MAX_CAST = 1.4  # the most by which the light may favour one channel
 STIFFNESS = 1e-3  # of a face against bending, for each unit of print that asks for it
 FLAT = 0.9  # a fit with this score leaves no room for a bend
 WORTH_BENDING = 1.04  # the factor by which a bend must raise the agreement
+SHEEN_BREADTH = 7  # pixels of the grid
 _RESTRAINT = np.diag(np.array([1e-6, 1e-4, 0.01, 0.003, 0.002, 0.002, 0.005, 0.005], np.float32))
 _OPPONENTS = np.array([[0, -0.87, 0.87], [-1, 0.5, 0.5]], np.float32) / 40
 _MEAN = np.full(3, 1 / 3, np.float32)
@@ -39,7 +39,6 @@ class Comparison:
     shown: np.ndarray  # 1 within the frame
     contrast: float  # of the frame's detail, over the picture's
     blur: float  # pixels of the grid, as a standard deviation along the longest axis
-    light: np.ndarray | None  # of a solid: the grey levels that have been put down to its sheen
 
     @cached_property
     def hue_turns(self) -> np.ndarray:
@@ -61,12 +60,10 @@ def compare(scene: Scene, reference: Reference, warp: Warp, may_bend: bool) -> C
         if after > WORTH_BENDING * abs(before):
             (seen, shown), likeness = unbent, better
 
-    light = None
     if isinstance(warp, RigidWarp):
-        agreeing = cv2.blur(np.square(np.maximum(likeness, 0)), (7, 7)) * reference.core * shown
-        light = sheen(reference, warp.surface, seen.grey, np.minimum(3 * agreeing, 1))
-        colours = np.maximum(seen.colours - halved(light)[..., None], 0)
-        seen = Print.of(seen.grey - light, colours)
+        seen = _without_sheen(
+            seen, sharp, np.square(np.maximum(likeness, 0)) * reference.core * shown
+        )
         likeness = _likeness(seen, sharp)
 
     colourless = reference.colourless or is_colourless(seen.colours)
@@ -83,8 +80,19 @@ def compare(scene: Scene, reference: Reference, warp: Warp, may_bend: bool) -> C
     colours, relit = _relit(reference, taught, colours, trust + 0.01 * valid)
     seen = replace(seen, colours=colours)
     return Comparison(
-        reference, seen, taught, relit, likeness, trust, shown, contrast, BLURS[blur][0], light
+        reference, seen, taught, relit, likeness, trust, shown, contrast, BLURS[blur][0]
     )
+
+
+def _without_sheen(seen: Print, taught: Print, agreeing: np.ndarray) -> Print:
+    """Shading and highlights move over a solid. They are colourless, and broader than letters."""
+    trust = cv2.resize(np.minimum(3 * cv2.blur(agreeing, (7, 7)), 1), seen.grey.shape[::-1])
+    found, own = seen.grey.astype(np.float32), taught.grey.astype(np.float32)
+    gain = (float(np.vdot(trust, found)) + 1) / (float(np.vdot(trust, own)) + 1)
+    excess = cv2.addWeighted(found, 1, own, -gain, 128, dtype=cv2.CV_8U)
+    light = cv2.blur(cv2.medianBlur(excess, SHEEN_BREADTH), (3, 3)).astype(np.float32) - 128
+    light *= np.minimum(2 * trust, 1)  # a cover keeps its own brightness
+    return Print.of(found - light, np.maximum(seen.colours - halved(light)[..., None], 0))
 
 
 def _rectified(

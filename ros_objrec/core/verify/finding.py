@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ..geometry.homography import transform
+from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Warp
 from ..model.model import Model
 from ..placement import Alignment
@@ -55,6 +56,12 @@ class Finding:
         return self.score * (CONVINCING if sure else OUTCLASSED)
 
     @cached_property
+    def extent(self) -> float:
+        """The area, in ideal pixels, over which its print agrees."""
+        hull = cv2.convexHull(self.warp.ideal(np.vstack([self.alignment.support, self.doubted])).astype(np.float32))
+        return cv2.contourArea(hull) * self.score
+
+    @cached_property
     def supporting(self) -> np.ndarray:
         """The ideal pixels (N, 2) at which it agreed."""
         return self.warp.ideal(self.alignment.support)
@@ -78,8 +85,10 @@ class Finding:
     @cached_property
     def _sides(self) -> np.ndarray:
         """(3, S): the normals and reaches of a convex polygon around a solid's surface."""
-        assert self.model.shape.surface is not None
-        reaches = self.warp.ideal(self.model.shape.surface.samples.places) @ _COMPASS
+        warp = self.warp
+        assert self.model.body is not None and isinstance(warp, RigidWarp)
+        cloud = self.model.body.cloud(warp.eye)[None, ::3]
+        reaches = cv2.perspectiveTransform(cloud, warp.ideal_from_object)[0] @ _COMPASS
         return np.vstack([_COMPASS, reaches.max(axis=0) + 0.03 * np.ptp(reaches, axis=0)])
 
     def explains(self, ideal: np.ndarray) -> np.ndarray:

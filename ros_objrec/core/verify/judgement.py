@@ -13,7 +13,7 @@ from ..model.model import Appearance
 from ..model.reference import MARGIN, Reference, reference_of
 from . import network
 from .aligner import Fit
-from .comparison import FLAT, Comparison, compare
+from .comparison import FLAT, compare
 from .edge_term import EdgeReading, relit
 from .scene import Scene
 from .verdict import CERTAIN, DOUBT, Verdict
@@ -27,8 +27,7 @@ BLURRED = 1.5  # pixels of the grid
 # With less evidence from patches, a shape has many look-alikes, so its edges are measured. It gets
 # these log odds too, and more for the share of it that neither agrees nor is covered.
 BARE, BARE_ODDS, UNEXPLAINED = 8.0, 1.2, 6.0
-SHEEN = 3.0  # grey levels of a highlight, for each unit of log odds
-BLANK, BLANK_ODDS = 60.0, 2.5  # squared grey levels of detail, and the log odds without any
+BLANK, BLANK_ODDS = 200.0, 3.0  # squared grey levels of detail, and the log odds without any
 _BLOCK = np.ones((3, 3), np.uint8)
 # A track's verdict stands for so many frames, unless a cell's colour moves by this share.
 LIFETIME, UNCHANGED = 15, 0.12
@@ -46,8 +45,11 @@ def judge(scene: Scene, model: Appearance, fit: Fit, past: Verdict | None) -> Ve
     comparison = compare(scene, reference, fit.warp, model.lines is None and fit.score < FLAT)
     contradicting, agreeing = network.classify(network.inputs(comparison)).transpose(2, 0, 1)
     contradicting = contradicting + _prior(fit)
-    if comparison.light is not None:
-        contradicting -= _gloss(comparison, comparison.light, contradicting.shape[::-1])
+    if model.shape.surface is not None:  # a solid's lids, caps and blank sides mirror the room
+        print_there = cv2.resize(
+            comparison.taught.energy, agreeing.shape[::-1], None, 0, 0, cv2.INTER_AREA
+        )
+        contradicting -= BLANK_ODDS * min(fit.score / FRAGMENT, 1) ** 2 / (1 + print_there / BLANK)
     middle = (network.CELL - 1) / 2
     grid_from_cells = [[network.CELL, 0, middle], [0, network.CELL, middle], [0, 0, 1]]
     face_from_cells = reference.face_from_grid @ grid_from_cells
@@ -71,17 +73,6 @@ def _prior(fit: Fit) -> float:
     """The log odds that are added where the cells can say little: to fragments and far views."""
     coarseness = math.log2(max(LEGIBLE / fit.warp.stretch(fit.support).breadth, 1))
     return 2 * math.log(max(FRAGMENT / fit.score, 1)) + 3 * coarseness * (1 - fit.score)
-
-
-def _gloss(comparison: Comparison, light: np.ndarray, cells: tuple[int, ...]) -> np.ndarray:
-    """The log odds that a solid's cells lose where they mirror the room: highlights, and lids."""
-    highlights = np.abs(cv2.blur(light, (5, 5)) - cv2.blur(light, (31, 31))) / np.float32(
-        comparison.contrast + 0.05
-    )
-    highlights = cv2.dilate(cv2.resize(highlights, cells, interpolation=cv2.INTER_AREA), _BLOCK)
-    energy = cv2.resize(comparison.taught.energy, cells, interpolation=cv2.INTER_AREA)
-    blank = BLANK_ODDS / (1 + energy / BLANK)
-    return np.clip((highlights - SHEEN) / SHEEN, 0, 5) + blank
 
 
 def _runs_on(verdict: Verdict) -> bool:

@@ -146,7 +146,7 @@ def rigid_alignment(
 
 
 def held_alignment(fit: Fit, body: Body) -> RigidAlignment:
-    """Of a track that its shape holds. What is known of that is seen at its rim, where it is worst."""
+    """Of a track that its shape holds. The known part of that is seen from aside."""
     seen = rigid_alignment(fit, body, ())[0]
     covariance = seen.covariance + np.eye(6) * HELD_ERROR**2
     support = seen.warp.surface.samples.places[::4]

@@ -68,8 +68,9 @@ def follow_solid(
     scene: Scene, model: Model, warp: RigidWarp, slack: float, past: Finding
 ) -> Finding | Rejection:
     """A track of a solid passes from view to view as it turns."""
-    assert model.body is not None
-    model = model.body.best_view(warp.eye, model)
+    body = model.body
+    assert body is not None
+    model = body.best_view(warp.eye, model)
     assert model.shape.surface is not None
     warp = warp.through(model.shape.surface)
     fit = None
@@ -79,11 +80,11 @@ def follow_solid(
         return _solid(scene, model, fit, (), past)
     if isinstance(past.warp, RigidWarp):  # it may have stopped, and shape cannot catch up far
         warp = max(warp, warp.at(past.warp.pose), key=lambda each: depth_agreement(scene, each))
-    fit = held(scene, model, warp, slack, model.body.cloud(warp.eye))
+    fit = held(scene, model, warp, slack, body.cloud(warp.eye))
     if fit is None:
         return Rejection(model, "neither its print nor its shape is where it was expected")
     # What is turned away says nothing new of a name.
-    return Finding(model, fit.warp, held_alignment(fit, model.body), fit.doubted, past.verdict)
+    return Finding(model, fit.warp, held_alignment(fit, body), fit.doubted, past.verdict)
 
 
 def _solid(
