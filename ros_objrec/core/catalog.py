@@ -52,7 +52,7 @@ class Catalog:
 
     def warmed(self) -> Catalog:
         """Cut a small catalog's patches now, so that no frame has to."""
-        if len(self.models) * len(LEVELS) <= CACHED_LEVELS:
+        if len(self.models) * len(LEVELS) <= CACHED_LEVELS / 3:
             for model in self.models.values():
                 reference_of(model.template).blur_samples  # noqa: B018
                 for level in range(LEVELS[0], model.template.top_level + 1):

@@ -87,6 +87,13 @@ def _overlap(first: Finding, second: Finding) -> bool:
 
 
 def _same_place(better: Finding, other: Finding) -> bool:
+    if better.name == other.name and better.model.body and _overlap(better, other):
+        # Two sides of one solid may each pass for the whole. A copy behind shows outside it.
+        pairs = (better, other), (other, better)
+        if all(a.encloses(b.supporting).mean() > SHARED for a, b in pairs):
+            return True
+        if other.agrees_at(better.supporting).mean() > 1 - SHARED:
+            return True
     # What shows of a half-hidden object lies outside the one that hides it. Inside, it is a logo.
     taken = better.encloses if other.score < PARTLY else better.explains
     if not _overlap(better, other) or taken(other.supporting).mean() <= SHARED:

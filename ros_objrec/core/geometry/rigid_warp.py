@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,11 +12,12 @@ import numpy as np
 from .camera import Camera
 from .homography import transform
 from .surface import Surface
-from .transforms import inverse, rigid, stepped, turn_onto, unit
+from .transforms import angle_between, inverse, rigid, stepped, turn_onto, unit
 from .warp import CENTRE, DAMPING, Stretch, Warp
 
 GRAZING = 0.2  # the cosine between a normal and the view, under which print cannot be read
 DISTORTION = 3.6  # the most by which print may be squeezed or stretched against its picture
+CAPTURE = math.radians(30)
 _REACH = 0.025  # face units over which slopes are taken
 _CROSS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]) * _REACH
 _ZERO = np.zeros(3)
@@ -74,6 +76,12 @@ class RigidWarp(Warp):
         """The pixels in a face unit, as if the view faced the camera."""
         return float(self.camera.matrix[0, 0] * self.surface.span / self.pivot[2])
 
+    def is_near(self, other: Warp) -> bool:
+        """Whether alignment would take this pose to that of another view of the same object."""
+        if not isinstance(other, RigidWarp) or angle_between(self.pose, other.pose) > CAPTURE:
+            return False
+        return self.apart(self.at(other.pose)) < 0.2 * self.size
+
     def ideal(self, places: np.ndarray) -> np.ndarray:
         return self._through(self.ideal_from_object, places)
 
@@ -98,20 +106,18 @@ class RigidWarp(Warp):
         return places
 
     def faces(self, places: np.ndarray) -> np.ndarray:
-        if not places.size:
+        """Which face points turn to the camera, and about as squarely as they were taught."""
+        if not places.size or self.pivot[2] < 0.3 * self.surface.span:
             return np.zeros(places.shape[:-1], bool)
-        return self.surface.lookup(self._legible, places) > 127
+        planes, taught = (self.surface.lookup(each, places) for each in self.surface.planes())
+        cosines = planes @ self._sight
+        return (cosines > np.maximum(taught / DISTORTION, GRAZING)) & (
+            cosines < taught * DISTORTION
+        )
 
     @cached_property
-    def _legible(self) -> np.ndarray:
-        """255 on the cells that face the camera, and about as squarely as they were taught."""
-        planes, taught = self.surface.planes()
-        if self.pivot[2] < 0.3 * self.surface.span:
-            return np.zeros(taught.shape, np.uint8)
-        distance = float(np.linalg.norm(self.pivot))
-        cosines = cv2.transform(planes, np.append(self.eye, 1)[None] / distance)
-        least = np.maximum(taught / DISTORTION, GRAZING)
-        return cv2.inRange(cosines, least, taught * DISTORTION)
+    def _sight(self) -> np.ndarray:
+        return np.array([*self.eye, 1], np.float32) / np.float32(math.hypot(*self.pivot))
 
     @cached_property
     def facing(self) -> np.ndarray:

@@ -63,7 +63,7 @@ class Surface:
         points = rays.reshape(*self.depth.shape, 3) * np.abs(self.depth)[..., None]
         return cv2.transform(points, self.object_from_camera[:3])
 
-    @lru_cache(maxsize=128)  # noqa: B019  (bounded, and shared by all objects on purpose)
+    @lru_cache(maxsize=512)  # noqa: B019  (bounded, and shared by all objects on purpose)
     def planes(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's outward tangent plane (rows, columns, 4), and its cosine with the view."""
         down, right = np.gradient(self.grid, axis=(0, 1))

@@ -16,7 +16,8 @@ from .patches import Patches, cut_patches, level_size
 
 THUMBNAIL_SIZE = 91  # kept decoded, because most candidates fail at sizes up to this one
 LEVELS = range(8, 17)  # sizes from 16 to 256 pixels
-CACHED_LEVELS = 256  # of all objects together; 30 MB or so
+SOLID_LEVEL = 14  # no surface is known well enough for finer ones
+CACHED_LEVELS = 768  # of all objects together; 100 MB or so
 FULL_SIZE = 320
 
 
@@ -37,9 +38,8 @@ class Template:
         small = view.shape.resize(picture, min(native, THUMBNAIL_SIZE))
         jpeg = cv2.imencode(".jpg", picture[..., :3], [cv2.IMWRITE_JPEG_QUALITY, 92])[1].ravel()
         alpha = small[..., 3].copy() if small.shape[2] == 4 else None
-        return cls(
-            view.shape, to_grey(small), jpeg, alpha, min(LEVELS[-1], int(2 * np.log2(native)))
-        )
+        finest = LEVELS[-1] if view.shape.surface is None else SOLID_LEVEL
+        return cls(view.shape, to_grey(small), jpeg, alpha, min(finest, int(2 * np.log2(native))))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {

@@ -57,7 +57,10 @@ def by_jets(
     # The strength and the score that a cluster on each match must have.
     needed, floors = np.zeros((2, len(points)))
 
+    claimed: list[Finding] = []
+
     def claim(finding: Finding, strength: float) -> None:
+        claimed.append(finding)
         explained = finding.explains(points)
         own = consistent = explained & (matches.owners == finding.model.owner)
         if (body := finding.model.body) is not None:
@@ -90,7 +93,9 @@ def by_jets(
             floor = float(np.sort(floors[rows])[(len(rows) - 1) // 2])
             if floor and model.lines and strength < STRONG:  # any plain object has such corners
                 continue
-            result = _verified(scene, model, cluster, floor)
+            result = _verified(scene, model, cluster, floor, claimed)
+            if result is None:
+                continue
             yield result
             if isinstance(result, Finding):
                 claim(result, strength)
@@ -98,7 +103,10 @@ def by_jets(
                 budget.record(strength, isinstance(result, Finding))
 
 
-def _verified(scene: Scene, model: Model, cluster: Cluster, floor: float) -> Finding | Rejection:
+def _verified(
+    scene: Scene, model: Model, cluster: Cluster, floor: float, known: Sequence[Finding]
+) -> Finding | Rejection | None:
+    """None if the cluster only says again, by another view, what is known."""
     strong, slack = cluster.strength > STRONG and not (floor or model.lines), 2 * cluster.pixel_size
     if model.shape.surface is None:
         ideal_from_face, focus = cluster.fit()
@@ -106,6 +114,9 @@ def _verified(scene: Scene, model: Model, cluster: Cluster, floor: float) -> Fin
             scene, model, Hypothesis(scene.warp(ideal_from_face), focus, slack, strong, floor)
         )
     warps, focus = poses(cluster, model.shape.surface, scene.pinhole)
+    found = [each.warp for each in known if each.name == model.info.name and each.score > PARTLY]
+    if any(warp.is_near(other) for warp in warps for other in found):
+        return None
     result: Finding | Rejection = Rejection(model, "no pose of it fits its matches")
     for warp in warps:
         result = verify(scene, model, Hypothesis(warp, focus, slack, strong, floor))

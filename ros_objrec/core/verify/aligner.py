@@ -83,9 +83,10 @@ def align(
 ) -> Fit:
     """At most `steps` steps on one level, by the edges and the patches that have `trust`."""
     lit = relit(scene, edges, warp) if edges else None
+    steepest = warp.steepest(patches.steepest, patches.centres)
     for _ in range(steps):
         reading, outline = PatchReading.of(scene, patches, warp, octave, trust), None
-        (normal, pull), (restraint, prior) = reading.equations(warp), warp.restraint()
+        (normal, pull), (restraint, prior) = reading.equations(steepest), warp.restraint()
         normal, pull, depth = normal + restraint, pull + prior, None
         if scene.depth is not None and isinstance(warp, RigidWarp):
             depth = DepthReading.of(scene, warp)

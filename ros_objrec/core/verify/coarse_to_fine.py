@@ -48,6 +48,8 @@ def fits(scene: Scene, model: Appearance, hypothesis: Hypothesis) -> Iterator[Fi
     close = min(max(finest + (hypothesis.slack >= EXACT), forgiving - 1), usual)
     finer = max(finest, min(forgiving, usual) - 1)
     starts = (close, usual, min(usual + 1, coarsest), finer) if hypothesis.strong else (usual,)
+    if model.shape.surface and hypothesis.strong:  # much of it is aslant, so it is seldom crisp
+        starts, close = (close if hypothesis.slack < EXACT else usual, *starts[1:]), -1
     put_off = []
     for start in dict.fromkeys(starts):
         fit = _descend(scene, model, hypothesis, range(start, finest - 1, -1))
@@ -56,7 +58,7 @@ def fits(scene: Scene, model: Appearance, hypothesis: Hypothesis) -> Iterator[Fi
         if start == close < usual and fit.score < (CRISP if fit.octave > finest else CLEAR):
             put_off.append(fit)  # blur or a cover is better placed from the coarser levels
             continue
-        if fit.score < PARTLY and fit.evidence > AMPLE_EVIDENCE:
+        if fit.score < PARTLY and fit.evidence > AMPLE_EVIDENCE and not model.shape.surface:
             # It grew from one corner, and may have lost the rest by a stripe.
             whole = replace(hypothesis, warp=fit.warp, focus=np.vstack([fit.doubted, fit.support]))
             again = _descend(scene, model, whole, range(coarsest, finest - 1, -1))
@@ -97,7 +99,7 @@ def _descend(scene: Scene, model: Appearance, hypothesis: Hypothesis, octaves: r
         whole = fit.score >= CLEAR and _spans(focus)
     if best is None or best[0].evidence < GATES[0 if model.edges else -1]:
         return None
-    return _grown(scene, model, *best)
+    return grown(scene, model, *best)
 
 
 def _spans(places: np.ndarray) -> bool:
@@ -115,7 +117,7 @@ def _is_blurred(finer: Fit, coarser: Fit, patches: Patches) -> bool:
     return len(patches) >= AMPLE_PATCHES and coarser.proves(AMPLE_EVIDENCE)
 
 
-def _grown(scene: Scene, model: Appearance, steered: Fit, patches: Patches) -> Fit:
+def grown(scene: Scene, model: Appearance, steered: Fit, patches: Patches) -> Fit:
     """Compare all patches. Of a half-hidden face, fit the part that shows, as far as it reaches."""
     warp, octave, edges = steered.warp, steered.octave, model.edges
     fit = align(scene, patches, edges, warp, octave, 1)

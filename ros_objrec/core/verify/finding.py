@@ -57,9 +57,8 @@ class Finding:
 
     @cached_property
     def extent(self) -> float:
-        """The area, in ideal pixels, over which its print agrees."""
-        hull = cv2.convexHull(self.warp.ideal(np.vstack([self.alignment.support, self.doubted])).astype(np.float32))
-        return cv2.contourArea(hull) * self.score
+        """About how many ideal pixels its print explains."""
+        return cv2.contourArea(cv2.convexHull(self.supporting.astype(np.float32))) * self.score
 
     @cached_property
     def supporting(self) -> np.ndarray:

@@ -59,9 +59,8 @@ class PatchReading:
         weights = trust * np.maximum(correlations - CHANCE, 0) ** 2 / (1.1 - explained)
         return cls(patches, values, correlations, responses[:, 1:], weights)
 
-    def equations(self, warp: Warp) -> tuple[np.ndarray, np.ndarray]:
+    def equations(self, steepest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Its share of the normal equations: the matrix, and the right-hand side."""
-        steepest = warp.steepest(self.patches.steepest, self.patches.centres)
         steepest = steepest.reshape(-1, steepest.shape[2])
         weighted = steepest.T * self.weights.repeat(2)
         pulls = self.slopes / np.minimum(-self.correlations, -AGREEMENT)[:, None]

@@ -13,17 +13,17 @@ from ..geometry.transforms import angle_between, apply, stepped, unit
 from ..model.body import Body
 from ..model.model import Model
 from ..placement import Alignment
-from .aligner import Fit
-from .coarse_to_fine import CLEAR, fits
+from .aligner import Fit, align
+from .coarse_to_fine import CLEAR, CLEAR_PATCHES, PARTLY, STEERING, grown
 from .depth_term import PATCH_VARIANCE
-from .hypothesis import Hypothesis
+from .patch_term import patches_for
 from .scene import Scene
 
 DISTINCT = math.radians(10)  # two poses that differ less are one
 # Pixels of the fit's octave within which a mirror pose must put the support, to be worth aligning:
 # when all agrees, and when the rest may have been lost to the wrong one.
 MIRROR_CLEAR, MIRROR_PARTLY = 0.5, 1.5
-AS_GOOD = 0.93  # of a fit's evidence
+AS_GOOD = 0.93  # of a fit's score
 # Set on rendered frames, so that a pose's 95 % region holds the truth that often.
 INFLATION = 2.0  # of the variance that the residuals suggest
 SHARED_ERROR, MISMATCH_ERROR = 0.03, 1.0  # pixels: always, and for each unit of lost correlation
@@ -48,7 +48,7 @@ def in_best_view(scene: Scene, model: Model, fit: Fit) -> tuple[Model, Fit]:
     other = model.body.best_view(warp.eye, model)
     if other.owner == model.owner or other.shape.surface is None:
         return model, fit
-    again = _refit(scene, other, warp.through(other.shape.surface), 2.0 * 2**fit.octave)
+    again = _refit(scene, other, warp.through(other.shape.surface), fit.octave)
     return (other, again) if again and again.score > 0.5 * fit.score else (model, fit)
 
 
@@ -63,23 +63,29 @@ def unmirrored(scene: Scene, model: Model, fit: Fit) -> tuple[Fit, tuple[np.ndar
     limit = MIRROR_CLEAR if fit.score > CLEAR else MIRROR_PARTLY
     if angle_between(mirror.pose, warp.pose) < DISTINCT or not misfit < limit * 2**fit.octave:
         return fit, ()
-    other = _refit(scene, model, mirror, 2.0**fit.octave, fit.support)
+    other = _refit(scene, model, mirror, fit.octave, fit.support)
     if other is None or not isinstance(other.warp, RigidWarp):
         return fit, ()
     if angle_between(other.warp.pose, warp.pose) < DISTINCT:
-        return max(fit, other, key=lambda each: each.evidence), ()
-    if other.evidence > fit.evidence:
-        return other, (warp.pose,) * (fit.evidence > AS_GOOD * other.evidence)
-    return fit, (other.warp.pose,) * (other.evidence > AS_GOOD * fit.evidence)
+        return max(fit, other, key=lambda each: each.score), ()
+    if other.score > fit.score:
+        return other, (warp.pose,) * (fit.score > AS_GOOD * other.score)
+    return fit, (other.warp.pose,) * (other.score > AS_GOOD * fit.score)
 
 
 def _refit(
-    scene: Scene, model: Model, warp: RigidWarp, slack: float, focus: np.ndarray | None = None
+    scene: Scene, model: Model, warp: RigidWarp, octave: int, focus: np.ndarray | None = None
 ) -> Fit | None:
-    focus = warp.facing if focus is None else focus
-    if not len(focus):
+    """On one level, from a start that is right around the focus, or else all over."""
+    stretch = warp.stretch() if focus is None else warp.stretch(focus)
+    if not stretch.plausible:
         return None
-    return next(fits(scene, model, Hypothesis(warp, focus, slack, strong=True)), None)
+    patches = patches_for(scene, model.template, warp, stretch, octave)
+    steering = patches[:CLEAR_PATCHES] if focus is None else patches.around(focus, *STEERING)
+    fit = align(scene, steering, None, warp, octave, 3)
+    if len(fit.support) < 5 or (focus is not None and fit.score < PARTLY):
+        return None
+    return fit if focus is None and fit.score > CLEAR else grown(scene, model, fit, patches)
 
 
 def _mirror(warp: RigidWarp, places: np.ndarray) -> tuple[RigidWarp, float]:
