@@ -18,8 +18,9 @@ from .geometry.camera import Camera
 from .images import check_depth, check_image
 from .learn import features_cache, self_test
 from .learn.learning import Request, study
+from .learn.solids.pictures import further_view, new_solid
 from .learn.solids.scans import scanned
-from .learn.solids.studying import capture_of, joined, study_solid
+from .learn.solids.studying import study_solid
 from .learn.solids.views import Capture
 from .learn.solids.walk_around import walked
 from .library import Library
@@ -182,14 +183,20 @@ class Recognizer:
                 raise ObjrecError(f"No object is named {name!r}; learn it before adding a view.")
             self._check_free(name, replace or add_view)
             existing = existing if add_view else None
-            capture = capture_of(request, diameter, existing)
-            if pose is not None and not (capture and existing):
-                raise ObjrecError("A pose goes with add_view, for a can or another solid.")
+            if existing and existing.shape != "flat":
+                capture: Capture | None = further_view(
+                    request, diameter, pose, existing, self._catalog
+                )
+            elif pose is not None or (existing and diameter):
+                raise ObjrecError(
+                    "A pose goes with add_view for a solid, and a diameter with a can."
+                )
+            else:
+                capture = None if existing else new_solid(request, diameter)
             if capture is None:
                 lesson = study(request, self._catalog, existing)
                 views, arrays, report = [lesson.view], [lesson.arrays], lesson.report
             else:
-                capture = joined(capture, request, pose, self._catalog) if existing else capture
                 views = capture.views
                 arrays, report = study_solid(name, capture, camera, self._catalog, existing)
             self._keep(report.info, views, arrays, add_view, replace)

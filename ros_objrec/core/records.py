@@ -66,6 +66,7 @@ class Detection:
     differences: tuple[np.ndarray, ...] = ()  # polygons (N, 2) in the frame, around other print
     outline: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # Nx2: the silhouette
     centre: tuple[float, ...] = (0.0, 0.0, 0.0)  # of the bounding box `size`, in the object frame
+    bent: bool = False  # it was taught as flat, and the frame shows it curved
 
     def __post_init__(self) -> None:
         if not len(self.outline):

@@ -253,13 +253,25 @@ def _best_pose(finding: Finding, place: Sequence[Finding]) -> Finding:
     return replace(finding, alignment=replace(seen, others=(*seen.others, *others)))
 
 
+def _explains_more(first: Finding, second: Finding) -> int:
+    """1 or -1 if one is a solid that shows well beyond the other, which is then a part of it."""
+    for sign, whole, part in ((1, first, second), (-1, second, first)):
+        if (
+            whole.model.body
+            and whole.score > AS_FULL * part.score
+            and AS_FULL * whole.extent > part.extent
+        ):
+            return sign
+    return 0
+
+
 def _undecided(findings: list[Finding]) -> list[Finding]:
     """The finding that the pixels prefer, then those of other names that they do not rule out."""
     best, undecided = findings[0], list[Finding]()
     for challenger in findings[1:]:
         if challenger.name in (each.name for each in (best, *undecided)):
             continue
-        margin = preference(best, challenger) or 0.0
+        margin = _explains_more(best, challenger) or preference(best, challenger) or 0.0
         if margin < 0:
             best, challenger = challenger, best
             undecided = [each for each in undecided if (preference(best, each) or 0) < DECISIVE]

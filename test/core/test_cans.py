@@ -1,14 +1,17 @@
 """Cans by their diameter: from the label, and from photos."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from solid_scenes import DIAMETER, WAY_ROUND, can, error, frame, label, overlap, seen_from
 from staging import CAMERA, MATRIX, labelled
 
-from ros_objrec.core import Camera, ObjrecError, Recognizer
+from ros_objrec.core import Camera, ObjrecError, Recognizer, Tracker
 
 CAN = can()
+INSIDE = replace(CAN, faces=CAN.faces[:, ::-1])  # which fills in for the lid
 GREY = np.full((480, 640, 3), 150, np.uint8)
 
 
@@ -32,7 +35,7 @@ def test_a_label_is_found_on_the_can_from_any_side(soup, turn):
     (found,) = soup.detect(image, CAMERA)
     assert error(CAN, found.pose.matrix, pose) < 0.002
     assert not found.pose.ambiguous
-    assert overlap(found.outline, mask) > 0.85
+    assert overlap(found.outline, mask | frame(INSIDE, pose)[2]) > 0.95
     assert found.size == pytest.approx((DIAMETER, WAY_ROUND * 380 / 900, DIAMETER))
     assert found.centre == pytest.approx((0, 0, -DIAMETER / 2))
 
@@ -45,7 +48,7 @@ def test_the_homography_takes_the_labels_centre_to_the_origin(soup):
 
 
 def test_without_a_calibration_there_is_an_outline_and_no_pose(soup):
-    image, _, mask = frame(CAN, seen_from(CAN, 30, 10))
+    image, _, mask = frame(CAN, seen_from(CAN, 30, 0))
     (found,) = soup.detect(image)
     assert found.pose is None
     assert overlap(found.outline, mask) > 0.85
@@ -123,6 +126,7 @@ def test_a_can_in_a_camera_frame_has_its_pose_reported():
     pose = seen_from(CAN, 0, 0, 0.35, shift=(0.06, 0))
     image, depth, mask = frame(CAN, pose)
     report = Recognizer().learn("soup", image, diameter=DIAMETER, mask=mask, camera=CAMERA)
+    assert report.info.size.height == pytest.approx(WAY_ROUND * 380 / 900, rel=0.04)
     centre = (0, 0, -DIAMETER / 2, 1)
     assert np.linalg.norm((report.pose - pose) @ centre) < 0.012
     with pytest.raises(ObjrecError, match=r"Depth measures the marked can as 0\.0(79|8\d) m"):
@@ -145,3 +149,17 @@ def test_refusals_name_their_cause_and_keep_nothing(tmp_path, options, cause):
     with pytest.raises(ObjrecError, match=cause):
         recognizer.learn("soup", label(), **options)
     assert recognizer.names == Recognizer(tmp_path).names == []
+
+
+def test_an_accepted_print_is_named_as_well_as_the_first():
+    other = label()
+    other[200:330, 370:530] = cv2.resize(labelled("HOT", (20, 130, 20))[-140:], (160, 130))
+    recognizer, pose = Recognizer(), seen_from(CAN, 10, 10)
+    size = recognizer.learn("soup", label(), width=WAY_ROUND, diameter=DIAMETER).info.size
+    tracker, image = Tracker(recognizer), frame(can(other), pose)[0]
+    (found,) = tracker.update(image, 0.0, CAMERA, near=True)
+    assert found.near
+    report = recognizer.learn("soup", image, corners=found.corners, camera=CAMERA, add_view=True)
+    assert report.info.size == pytest.approx(size)
+    assert [len(tracker.update(image, n / 30, CAMERA)) for n in range(1, 9)][-3:] == [1, 1, 1]
+    assert len(recognizer.detect(frame(CAN, pose)[0], CAMERA)) == 1

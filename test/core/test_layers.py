@@ -23,6 +23,8 @@ LAYERS = [
     "learn",
     "recognizer",
     "tracking",
+    "world",
+    "counting",
 ]
 SOURCES = sorted(set(CORE.rglob("*.py")) - {CORE / "__init__.py"})
 

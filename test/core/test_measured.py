@@ -1,9 +1,10 @@
 """Solids from depth: one frame, further views, and walk-arounds."""
 
+import cv2
 import numpy as np
 import pytest
 from solid_scenes import CARTON, carton, error, frame, on_table, seen_from
-from staging import CAMERA
+from staging import CAMERA, colour
 
 from ros_objrec.core import ObjrecError, Recognizer
 from ros_objrec.core.geometry.transforms import angle_between, inverse
@@ -106,3 +107,16 @@ def test_a_walk_that_fails_keeps_nothing(tmp_path):
         with pytest.raises(ObjrecError, match=cause):
             recognizer.learn_around("box", frames, camera=CAMERA, at=MIDDLE)
     assert recognizer.names == []
+
+
+def test_a_width_that_depth_contradicts_is_refused():
+    assert learn(Recognizer(), seen_from(BOX, 25, 20), width=0.1).info.shape == "measured"
+    with pytest.raises(ObjrecError, match=r"as 0\.\d+ x .* not 0\.200 m wide"):
+        learn(Recognizer(), seen_from(BOX, 25, 20), width=0.2)
+
+
+def test_a_solid_wins_over_a_flat_picture_of_one_of_its_sides():
+    recognizer, pose = Recognizer(), seen_from(BOX, 25, 20)
+    learn(recognizer, pose)
+    recognizer.learn("poster", cv2.resize(colour("astronaut"), (300, 360)))
+    assert [found.name for found in recognizer.detect(frame(BOX, pose)[0], CAMERA)] == ["box"]

@@ -16,6 +16,8 @@ from .transforms import apply, unit
 SIZE = 64  # cells across the root of a view's area
 PAD = 8  # cells by which the depth map goes on around the view, as the verdict reads beyond it
 SAMPLES = 240
+# How far from its own direction a view has to be recognised, by what was taught with it.
+ALONE, IN_A_RING, AMID_OTHERS = np.radians([75, 45, 30]).tolist()
 
 
 class Samples(NamedTuple):

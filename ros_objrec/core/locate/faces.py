@@ -13,7 +13,7 @@ import numpy as np
 from ..geometry.box import VERTICES
 from ..geometry.camera import Camera
 from ..geometry.homography import area, through, transform
-from ..geometry.pose import estimate_pose
+from ..geometry.pose import estimate_pose, is_bent
 from ..geometry.sizing import by_depth, has_another_size, size_ratio, taught_side
 from ..placement import Placement
 from ..records import Detection, Pose, Size
@@ -42,6 +42,7 @@ def box_detection(
         differences=tuple(each for face in faces for each in _differences(face, camera)),
         outline=_silhouette([_outline(face) for face in faces], camera),
         centre=(0.0, 0.0, 0.0 - (size.thickness / 2 if size else 0.0)),
+        bent=is_bent(faces),
     )
 
 

@@ -17,6 +17,7 @@ from ..verify.solids import DISTINCT, RigidAlignment
 
 PLAUSIBLE = 3.0  # standard deviations
 RASTER = 72  # pixels along the longer side of the image in which a silhouette is traced
+CONVEX = 0.92  # of its hull's area; dents in a silhouette that fills more are the raster's
 _FRONT = np.array([[-0.5, 0.5, 0.5], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [-0.5, -0.5, 0.5]])
 _CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
@@ -85,6 +86,9 @@ def _silhouette(seen: RigidAlignment) -> np.ndarray:
     """The polygon, in frame pixels, around the surface as far as it is known."""
     warp, points = seen.warp, seen.body.cloud(seen.warp.eye)
     ideal = cv2.perspectiveTransform(points[None], warp.ideal_from_object).clip(-1e5, 1e5)
+    hull = cv2.convexHull(ideal)
+    if seen.body.is_can:
+        return warp.camera.distort(hull.reshape(-1, 2).astype(float))
     left, top, width, height = cv2.boundingRect(ideal)
     zoom, margin = RASTER / max(width, height), len(_CLOSING)
     raster_from_ideal = np.array(
@@ -95,5 +99,7 @@ def _silhouette(seen: RigidAlignment) -> np.ndarray:
     marks[y, x] = 1
     closed = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, _CLOSING)
     outlines = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if max(map(cv2.contourArea, outlines)) > CONVEX * cv2.contourArea(hull) * zoom**2:
+        return warp.camera.distort(hull.reshape(-1, 2).astype(float))
     outline = cv2.approxPolyDP(max(outlines, key=cv2.contourArea), 1.0, True)[::-1, 0]
     return warp.camera.distort(transform(np.linalg.inv(raster_from_ideal), outline))

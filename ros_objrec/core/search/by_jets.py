@@ -114,7 +114,7 @@ def _verified(
             scene, model, Hypothesis(scene.warp(ideal_from_face), focus, slack, strong, floor)
         )
     warps, focus = poses(cluster, model.shape.surface, scene.pinhole)
-    found = [each.warp for each in known if each.name == model.info.name and each.score > PARTLY]
+    found = [each.warp for each in known if each.score > PARTLY and _speaks_for(each, model.owner)]
     if any(warp.is_near(other) for warp in warps for other in found):
         return None
     result: Finding | Rejection = Rejection(model, "no pose of it fits its matches")
@@ -130,9 +130,21 @@ def _consistent(matches: Matches, own: np.ndarray, finding: Finding) -> np.ndarr
     warp, body, consistent = finding.warp, finding.model.body, np.zeros(len(own), bool)
     assert isinstance(warp, RigidWarp) and body is not None
     for owner, surface in zip(body.owners.tolist(), body.surfaces):
-        if len(rows := np.flatnonzero(own & (matches.owners == owner))) > 1:
+        if (
+            _speaks_for(finding, owner)
+            and len(rows := np.flatnonzero(own & (matches.owners == owner))) > 1
+        ):
             points = surface.points(matches.places[rows].view(np.float32).reshape(-1, 2))
             pixels = cv2.perspectiveTransform(points[None], warp.ideal_from_object)
             apart = np.abs(pixels.view(np.complex64).ravel() - matches.points[rows])
             consistent[rows] = apart < NEARBY * max(finding.bounds[2:])
     return consistent
+
+
+def _speaks_for(finding: Finding, owner: int) -> bool:
+    """Whether a solid's find leaves nothing for this view of it to add."""
+    if (body := finding.model.body) is None:
+        return False
+    return owner in (
+        body.owners[body.siblings(finding.model)] if finding.contradicted else body.owners
+    )

@@ -47,7 +47,9 @@ def fits(scene: Scene, model: Appearance, hypothesis: Hypothesis) -> Iterator[Fi
     # hypothesis one row off unless it starts coarser still.
     close = min(max(finest + (hypothesis.slack >= EXACT), forgiving - 1), usual)
     finer = max(finest, min(forgiving, usual) - 1)
-    starts = (close, usual, min(usual + 1, coarsest), finer) if hypothesis.strong else (usual,)
+    starts: tuple[int, ...] = (
+        (close, usual, min(usual + 1, coarsest), finer) if hypothesis.strong else (usual,)
+    )
     if model.shape.surface and hypothesis.strong:  # much of it is aslant, so it is seldom crisp
         starts, close = (close if hypothesis.slack < EXACT else usual, *starts[1:]), -1
     put_off = []

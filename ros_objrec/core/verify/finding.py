@@ -108,7 +108,9 @@ class Finding:
         """The same pixels, as another of a symmetric object's equal placements."""
         back, warp, seen = np.linalg.inv(turn), self.warp.after(turn), self.alignment
         anchors, support = transform(back, seen.anchors), transform(back, seen.support)
-        alignment = Alignment(warp.ideal_from_face, anchors, seen.covariance, support, seen.score)
+        alignment = replace(
+            seen, ideal_from_face=warp.ideal_from_face, anchors=anchors, support=support
+        )
         cells = back @ self.verdict.face_from_cells
         verdict = replace(self.verdict, face_from_cells=cells, glance=None)
         return Finding(self.model, warp, alignment, transform(back, self.doubted), verdict)

@@ -13,10 +13,11 @@ from ...errors import ObjrecError
 from ...geometry.camera import Camera
 from ...geometry.homography import transform
 from ...geometry.mesh import cylinder, render
+from ...geometry.surface import ALONE
 from ...geometry.transforms import apply, inverse, looking_at, rigid, turn_onto, unit
 from ...pyramid import resample
 from ...view import View
-from .views import ALONE, Capture, measured_view, moved, views_around
+from .views import Capture, measured_view, moved, views_around
 
 OVERLAP = 1.15  # a label may be so much longer than the way round, for its glue
 LABEL_ERROR, PHOTO_ERROR = 0.002, 0.008  # of the diameter, in the shape
@@ -27,7 +28,7 @@ NEARNESS, USUAL_NEARNESS = np.linspace(0.04, 0.6, 29), 0.2
 PITCHES = np.radians(np.arange(-20.0, 46.0, 2.5))
 SEARCHED_WIDTH = 240  # pixels across the can, in the picture in which its rims are looked for
 # A rim's middle touches the edge of a crop, and its ends say more of its curve.
-_AROUND = np.radians(np.outer((-1, 1), np.linspace(30, 80, 12)).ravel())
+_AROUND = np.radians(np.outer((-1, 1), np.linspace(22, 70, 12)).ravel())
 _SLIPS = np.linspace(-0.06, 0.06, 31)  # diameters by which a rim may be off the mark
 
 
@@ -119,12 +120,23 @@ def from_photo(
         raise ObjrecError(
             "The marked can has no height. Mark the can, standing upright, with corners."
         )
-    surface = _depth_of_can(pose, diameter, bottom, top, lens, picture.shape[1::-1])
-    if camera is not None and depth is not None:
+    capture = at_pose(picture, pose, _box(diameter, bottom, top), lens, depth if camera else None)
+    (view,) = capture.views
+    doubt = Doubt(size=PHOTO_SCALE_ERROR)
+    return replace(capture, views=[View(replace(view.shape, doubt=doubt), view.picture)])
+
+
+def at_pose(
+    picture: np.ndarray, pose: np.ndarray, box: np.ndarray, lens: Camera, depth: np.ndarray | None
+) -> Capture:
+    """The side of a can that fills this box, and has this pose in the picture."""
+    diameter = float(box[1, 0] - box[0, 0])
+    surface = _depth_of_can(pose, diameter, box[0, 1], box[1, 1], lens, picture.shape[1::-1])
+    if not surface.any():
+        raise ObjrecError("That pose puts the can outside the picture.")
+    if depth is not None:
         _check_diameter(diameter, surface, depth)
     view = measured_view(picture, surface, surface > 0, lens, PHOTO_ERROR * diameter, ALONE, 0.4)
-    view = View(replace(view.shape, doubt=Doubt(size=PHOTO_SCALE_ERROR)), view.picture)
-    box = _box(diameter, bottom, top)
     return Capture([moved(view, inverse(pose))], "can", pose, box)
 
 

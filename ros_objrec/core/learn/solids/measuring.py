@@ -11,9 +11,10 @@ from ...errors import ObjrecError
 from ...geometry.camera import Camera
 from ...geometry.depth import fit_plane
 from ...geometry.homography import transform
+from ...geometry.surface import ALONE
 from ...geometry.transforms import inverse, rigid, unit
 from ...view import View
-from .views import ALONE, Capture, measured_view, moved
+from .views import Capture, measured_view, moved
 
 BLUR = 1.2  # cells; a depth camera's surface is wavy
 WAVES = (0.0004, 0.002)  # metres that remain of that: always, and for each square metre of range

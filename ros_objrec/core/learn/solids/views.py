@@ -11,11 +11,10 @@ import numpy as np
 from ...geometry.camera import Camera
 from ...geometry.homography import through, transform
 from ...geometry.mesh import Mesh, render
-from ...geometry.surface import PAD, SIZE, Surface, smoothed
+from ...geometry.surface import AMID_OTHERS, PAD, SIZE, Surface, smoothed
 from ...geometry.transforms import apply, inverse, looking_at, rigid, turn_onto, unit
 from ...view import FaceShape, View
 
-ALONE, IN_A_RING, AMID_OTHERS = (math.radians(angle) for angle in (75, 45, 30))  # Surface.reach
 RESOLUTION = 300  # pixels across the root of a view's area, at most
 DISTANCE = 3.0  # of a mesh's diagonal
 # Elevations in degrees, and how many views go round at each. No direction is 30 degrees from all.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
@@ -17,14 +16,14 @@ from ...catalog import Catalog
 from ...errors import ObjrecError
 from ...geometry.camera import Camera
 from ...geometry.rigid_warp import RigidWarp
-from ...geometry.surface import Surface
+from ...geometry.surface import ALONE, IN_A_RING, Surface
 from ...geometry.transforms import apply, checked_pose, inverse, unit
 from ...images import check_depth, check_image
 from ...model.model import Appearance
 from ...model.template import Template
 from ...records import ObjectInfo, Progress
 from ...search import Scope, search
-from ...teaching import mark
+from ...teaching import mark, standing_at
 from ...verify.aligner import Fit
 from ...verify.depth_term import PATCH_VARIANCE
 from ...verify.holding import held
@@ -35,7 +34,7 @@ from ..features_cache import summary_of
 from .measuring import measured, seen_view
 from .odometry import Correspondences, Odometry
 from .pose_graph import Edge, adjusted
-from .views import ALONE, IN_A_RING, Capture, moved
+from .views import Capture, moved
 
 SPACING = math.radians(24)  # between key frames
 OVERLAP = math.radians(58)  # key frames that are nearer to each other are aligned with each other
@@ -139,8 +138,7 @@ class _Walk:
         )
         angles = self._angles(self._pose)
         if angles.min() > SPACING and len(self._keys) < MAX_KEY_FRAMES:
-            with suppress(ObjrecError):  # the next frame may do better
-                self._extend(scene, edge)
+            self._extend(scene, edge)
         elif was_lost or angles[self._reference] > max(angles.min() + SPACING / 3, SPACING):
             mask = cv2.fillConvexPoly(
                 np.zeros(scene.image.shape[:2], np.uint8), outline.astype(int), 1
@@ -221,8 +219,9 @@ class _Walk:
         if on_it.any():
             pixels = pixels[on_it]
             at = pixels[np.argmin(np.linalg.norm(pixels - pixels.mean(axis=0), axis=1))]
-            mask = mark(scene.image, at=at, camera=scene.camera, depth=scene.depth).mask
-            if self._add(scene, mask):
+            assert scene.depth is not None
+            mask = standing_at(scene.image, at, scene.pinhole, scene.depth)
+            if mask is not None and self._add(scene, mask):
                 self._edges.append(edge)
                 self._begin(scene, len(self._keys) - 1, mask)
 
