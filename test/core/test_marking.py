@@ -90,6 +90,23 @@ def test_a_round_thing_is_cut_out_and_its_poses_are_flagged():
     assert recognizer.detect(frame, CAMERA)[0].pose.ambiguous
 
 
+def test_a_neighbour_that_a_rectangle_cuts_through_is_not_taken():
+    thing, neighbour = np.zeros((2, 480, 640), np.uint8)
+    cv2.circle(thing, (300, 240), 90, 1, -1)
+    cv2.rectangle(neighbour, (380, 180), (425, 300), 1, -1)
+    frame = np.full((480, 640, 3), 200, np.uint8)
+    frame[neighbour > 0], frame[thing > 0] = (150, 40, 40), (30, 30, 180)
+    marks = mark(shot(frame), corners=around(thing), from_camera=True)
+    assert overlap(marks.mask, thing > 0) > 0.95
+
+
+@pytest.mark.parametrize("size", [(1, 1), (9, 9), (12, 700)])
+def test_tiny_pictures_are_refused(size):
+    for given in ({"at": (0, 0)}, {"from_camera": True}):
+        with pytest.raises(ObjrecError):
+            mark(np.zeros(size, np.uint8), **given)
+
+
 def test_a_frame_without_one_evident_object_is_refused():
     calm = cv2.GaussianBlur(wall(), (0, 0), 40)
     two = put(put(calm, COVER, (170, 240), 150)[0], colour("cat"), (470, 240), 150)[0]

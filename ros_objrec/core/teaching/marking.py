@@ -71,6 +71,7 @@ def mark(
     given = [k for k, v in {"at": at, "corners": corners, "mask": mask}.items() if v is not None]
     if len(given) > 1:
         raise ObjrecError(f"{' and '.join(given)} each mark the object; give one of them.")
+    check_extent(outline(*picture.shape[1::-1]))
     if camera is not None:
         camera.check_image_size(*picture.shape[1::-1])
     if depth is not None:

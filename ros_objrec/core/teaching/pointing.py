@@ -40,6 +40,7 @@ _OUTLINED = 0.6  # of a thing's boundary: what runs along edges, where colour al
 _SHARPLY_OUTLINED = 0.85  # the same, where no rectangle says how large the thing is
 _WINDOWS = (0.14, 0.19, 0.25, 0.32, 0.4)  # half their sides, as shares of the picture's long one
 _STEADY = 0.9  # the overlap of two windows' cuts
+_SEVERED = 1.0  # times a rectangle's size: a thing's pixels that may lie along its sides
 _EVIDENT = 3.0  # the one object of a frame is this many times as prominent as the next
 _HOW = (
     "Point at it with at=(x, y) (--at X,Y), give its corners, or click it in `objrec ui`. "
@@ -117,12 +118,7 @@ class Snapshot:
             return None
         if face := self._face_within(rectangle):
             return face
-        mask = filled(
-            part_under(
-                cut_out(self.pixels, np.zeros_like(inside), grown(inside, -0.07 * size), inside),
-                middle,
-            )
-        )
+        mask = self._cut_within(inside, middle)
         if (
             np.count_nonzero(mask) > _FILLS * size**2
             and share_on_edges(mask, self.pixels) > _OUTLINED
@@ -192,6 +188,23 @@ class Snapshot:
             return None
         snapped = snap(self.picture, corners, self.camera)
         return Find.of(snapped) if snapped.seen == 4 else None
+
+    def _cut_within(self, inside: np.ndarray, middle: np.ndarray) -> np.ndarray:
+        """What colour cuts out of a rectangle; nothing if that goes on beyond it."""
+        size = math.sqrt(np.count_nonzero(inside))
+        sides = _sides_of(inside) & ~grown(edge_pixels(self.pixels), 1)
+        possible = inside
+        for _ in range(2):
+            likely = grown(inside, -0.07 * size) & possible
+            mask = filled(
+                part_under(cut_out(self.pixels, likely & False, likely, possible), middle)
+            )
+            severed = mask & sides
+            if np.count_nonzero(severed) <= _SEVERED * size:
+                return mask
+            # What the rectangle cuts through is a neighbour, whose colours are the background's.
+            possible = inside & ~grown(severed, 0.15 * size)
+        return mask & False
 
     def _face_within(self, rectangle: np.ndarray) -> Find | None:
         middle = rectangle.mean(axis=0)
@@ -263,9 +276,13 @@ def _box_around(seed: np.ndarray, reach: int) -> np.ndarray:
     return box
 
 
+def _sides_of(window: np.ndarray) -> np.ndarray:
+    return window & ~grown(np.pad(window, 1), -6)[1:-1, 1:-1]
+
+
 def _is_clear_within(mask: np.ndarray, window: np.ndarray) -> bool:
     """Whether a mask hardly touches the sides of the window that it was cut from."""
-    sides = window & ~grown(np.pad(window, 1), -6)[1:-1, 1:-1]
+    sides = _sides_of(window)
     return bool(np.count_nonzero(mask & sides) < 0.015 * np.count_nonzero(sides))
 
 

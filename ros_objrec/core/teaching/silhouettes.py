@@ -103,6 +103,8 @@ def cut_out(
     pixels: np.ndarray, sure: np.ndarray, likely: np.ndarray, possible: np.ndarray
 ) -> np.ndarray:
     """The object by GrabCut (Rother et al., 2004): it holds `sure`, and lies within `possible`."""
+    if not possible.any():
+        return possible
     left, top, columns, rows = cv2.boundingRect(grown(possible, 24).astype(np.uint8))
     window = np.s_[top : top + rows, left : left + columns]
     labels = np.select(

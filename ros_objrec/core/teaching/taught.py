@@ -64,7 +64,7 @@ def _wrap(views: list[View], label: np.ndarray) -> bool:
         shown = cv2.inRange(pixels, np.full(2, 4 * step), np.array(label.shape[1::-1]) - 4 * step)
         shown[surface.lookup(surface.planes()[1], places) < 0.6] = 0
         if view.picture.shape[2] == 4:
-            shown &= view.picture[..., 3]
+            shown = np.minimum(shown, view.picture[..., 3])
         if shown.mean() > 25:  # a tenth of the view
             if not _are_alike(View(view.shape, np.dstack([again, shown])), view, _WRAPPED_LEVELS):
                 return False
