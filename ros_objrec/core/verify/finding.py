@@ -57,8 +57,9 @@ class Finding:
 
     @cached_property
     def extent(self) -> float:
-        """About how many ideal pixels its print explains."""
-        return cv2.contourArea(cv2.convexHull(self.supporting.astype(np.float32))) * self.score
+        """About how many ideal pixels its print explains; less if the rest must be hidden."""
+        area = cv2.contourArea(cv2.convexHull(self.supporting.astype(np.float32)))
+        return area * self.score * self.verdict.in_view**0.5
 
     @cached_property
     def supporting(self) -> np.ndarray:

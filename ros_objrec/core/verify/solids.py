@@ -26,7 +26,7 @@ MIRROR_CLEAR, MIRROR_PARTLY = 0.5, 1.5
 AS_GOOD = 0.93  # of a fit's score
 # Set on rendered frames, so that a pose's 95 % region holds the truth that often.
 INFLATION = 2.0  # of the variance that the residuals suggest
-SHARED_ERROR, MISMATCH_ERROR = 0.03, 1.0  # pixels: always, and for each unit of lost correlation
+SHARED_ERROR, MISMATCH_ERROR = 0.03, 0.7  # pixels: always, and for each unit of lost correlation
 HELD_ERROR, HELD_SCORE = 0.04, 0.15  # radians and face units; and less than print would score
 RELIEF = 0.6  # the share of a surface's error that does not average out
 
@@ -128,6 +128,7 @@ def rigid_alignment(
     # What neighbours share is like an error of the whole part that was seen.
     lost = 1 - float(reading.correlations[agreeing].mean()) if count else 0.4
     shared = (SHARED_ERROR + MISMATCH_ERROR * lost) * 2**fit.octave / size
+    shared /= max(fit.score, PARTLY / 2) ** 0.75
     shared = math.hypot(shared, RELIEF * surface.error / surface.span)
     reach = max(float(np.sqrt(np.linalg.det(np.cov(support.T))) ** 0.5), 0.03) * 3.5
     sight = unit(warp.pivot)
