@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ...ui.backend import Backend, Shot
     from ..frames import Calibration
 
-_WITHOUT_ROS = ("webcam", "video", "camera", "depth")
+_WITHOUT_ROS = ("webcam", "video", "camera", "rectified", "depth")
 
 
 @click.command(cls=options.CommandWithSettings, short_help="Watch and teach in a web page.")
@@ -34,6 +34,7 @@ _WITHOUT_ROS = ("webcam", "video", "camera", "depth")
     help="A video or a folder of frames, to play in a loop instead of a webcam.",
 )
 @options.camera
+@click.option("--rectified", is_flag=True, default=None, help="Lens distortion is removed already.")
 @click.option(
     "--depth",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -122,7 +123,7 @@ def _on_library(given: dict[str, Any]) -> Backend:
     settings = Settings(**{each.name: given[each.name] for each in fields(Settings)})
     cv2.setNumThreads(settings.threads)
     recognizer = Recognizer(given["library"], settings)
-    calibration = calibration_from(given["camera"], rectified=False)
+    calibration = calibration_from(given["camera"], bool(given["rectified"]))
     if video:
         depth, unit = given["depth"], given["depth_unit"]
         played = partial(_recorded, video, calibration, depth, unit, Problems())

@@ -52,6 +52,7 @@ export function arrange(source, marks) {
   field.width.required = unrolled;
   const measured = source.depth && source.calibrated;
   field.width.placeholder = adding ? "as taught" : measured ? "by depth" : "";
+  field.thickness.placeholder = field.diameter.placeholder = adding ? "as taught" : "";
   say($("#hint"), hint(shape, measured, unrolled));
   $("#teach").textContent = shape === "around" ? "Start" : "Teach";
 }

@@ -36,7 +36,7 @@ async function begin(fetchSource, object) {
     source = await fetchSource();
     reset(object);
     show();
-    $("#viewer").scrollIntoView({ block: "nearest", behavior: "smooth" });
+    if (object || !source.live) scrollTo({ top: 0 }); // it may have begun down in the library
   } catch (error) {
     showTrouble(error);
   }
