@@ -5,25 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import cv2
-
 from ros_objrec.srv import Learn
 
-from .rig import Rig, raw
+from .rig import Rig, camera_info, raw
 from .scene import Can, artwork, photo_path, render
 
 DIAMETER = 0.15  # metres, of the can
 
 
 def lessons() -> Iterator[dict[str, Any]]:
-    """Flat things from their pictures, and the can from one photo that is cropped to it."""
+    """Flat things from their pictures, and the can from one colour photo and a point on it."""
     for name in ("astronaut", "cat"):
         yield {"name": name, "image_path": str(photo_path(name)), "width": 0.24}
     yield {"name": "coffee", "image": raw(artwork("coffee", "ESPRESSO")), "width": 0.27}
-    snapshot, depth = render([Can("can", DIAMETER, (0.0, 0.0, 0.45), (0.0, 0.0, 0.0))])
-    left, top, columns, rows = cv2.boundingRect((depth < 1).astype("uint8"))
-    cropped = snapshot[top : top + rows, left : left + columns]
-    yield {"name": "can", "image": raw(cropped), "diameter": DIAMETER}
+    snapshot = raw(render([Can("can", DIAMETER, (0.0, 0.0, 0.45), (0.0, 0.0, 0.0))])[0])
+    marked = {"image": snapshot, "camera_info": camera_info(), "at": [320.0, 240.0]}
+    yield {"name": "can", "diameter": DIAMETER, **marked}
 
 
 def teach(rig: Rig) -> list[str]:

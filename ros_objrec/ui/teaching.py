@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from aiohttp import web
 
-from ..core import Detection, LearnReport, ObjrecError
+from ..core import ObjrecError
 from ..core.images import MAX_FILE_BYTES, decode_image
 from ..core.learn.solids import scans
 from . import wire
@@ -95,15 +95,10 @@ class Teaching:
             raise ObjrecError("That near match is no longer in view; show it again.")
         if near[1:]:  # without tracking, nothing tells which was meant
             raise ObjrecError(f"Several things resemble {wanted[0]!r}; show only the right one.")
-        return await _reported(self._add_view, near[0], sight.shot)
-
-    def _add_view(self, found: Detection, shot: Shot) -> LearnReport:
-        marks: dict[str, Any] = {"at": found.outline.mean(axis=0)}
-        shapes = {each.name: each.shape for each in self._backend.objects()}
-        if shapes.get(found.name) == "flat":
-            # These corners are better than any that are snapped to edges.
-            marks = {"corners": found.corners, "margins": "keep", "face": found.face}
-        return self._backend.learn(found.name, shot, add_view=True, **marks)
+        found = near[0]
+        # Its corners are better than any that are snapped to edges.
+        marks = {"corners": found.corners, "margins": "keep", "face": found.face}
+        return await _reported(self._backend.learn, found.name, sight.shot, add_view=True, **marks)
 
     def _sight(self) -> Sight:
         if (sight := self._backend.latest()) is None:

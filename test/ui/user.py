@@ -10,8 +10,6 @@ from PIL import Image
 from playwright.sync_api import expect
 from sites import ASTRONAUT, CAN, CAT, DECAF, eventually, turntable, view
 
-from ros_objrec.core import Recognizer
-
 DROP = """([name, data]) => {
     const transfer = new DataTransfer();
     transfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
@@ -181,9 +179,8 @@ def teach_a_can(user, site):
     site.play([(relabelled, depth)])
     user.sees_found("like can")
     user.press("Accept this print")
-    eventually(
-        lambda: [each.name for each in Recognizer(site.library).detect(relabelled)] == ["can"]
-    )
+    user.sees_found("can")
+    assert site.stored["can"].size.height == pytest.approx(0.224, abs=0.006)
 
 
 def teach_from_a_scan(user, site):

@@ -80,7 +80,7 @@ function newRow({ name, track, near }) {
 }
 
 function fill(row, each) {
-  const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(3)}`;
+  const signed = (value) => `${value <= -0.0005 ? "−" : "+"}${Math.abs(value).toFixed(3)}`;
   const where = each.position?.map((value, axis) => `${"xyz"[axis]} ${signed(value)}`).join("  ");
   say($("small", row), where ?? "no pose");
   say($(".distance", row), each.distance === null ? "" : metres(each.distance));

@@ -16,7 +16,7 @@ def test_it_poses_a_can_and_the_flat_things(tmp_path):
     assert ended.returncode == 0, ended.stderr
     last = ended.stdout.rpartition("frame 30:")[2].splitlines()[1:-1]
     errors = {line.split()[0]: float(line.partition("(")[2].split()[0]) for line in last}
-    assert errors.pop("can") < 15 and len(errors) == 3 and max(errors.values()) < 2  # millimetres
+    assert errors.pop("can") < 10 and len(errors) == 3 and max(errors.values()) < 2  # millimetres
     assert read_image(tmp_path / "a.png").shape == (600, 960, 3)
 
 
