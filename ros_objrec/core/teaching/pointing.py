@@ -14,33 +14,26 @@ from ..geometry.camera import Camera
 from ..geometry.depth import fit_plane
 from ..geometry.homography import outline, through
 from .corners import is_convex, upright_order
+from .cutting import cut_at, cut_within, is_clear_within, lone_islands
 from .edges import shrunk
 from .quadrilaterals import quadrilateral_around
 from .silhouettes import (
-    cut_out,
     edge_pixels,
     filled,
     four_corners,
     grown,
     innermost,
-    islands,
-    part_under,
     polygon_mask,
     resized,
     seed_at,
-    share_on_edges,
 )
 from .snapping import Snapped, snap
 from .standing import Relief
 
 _SIDE = 640  # pixels at which silhouettes are found
 _MASK_ERROR = 1.5  # of those pixels: how well they are
-_FILLS = 0.12  # a thing takes up this much of a rectangle that was drawn around it, at least
-_OUTLINED = 0.6  # of a thing's boundary: what runs along edges, where colour alone cut it out
-_SHARPLY_OUTLINED = 0.85  # the same, where no rectangle says how large the thing is
-_WINDOWS = (0.14, 0.19, 0.25, 0.32, 0.4)  # half their sides, as shares of the picture's long one
-_STEADY = 0.9  # the overlap of two windows' cuts
-_SEVERED = 1.0  # times a rectangle's size: a thing's pixels that may lie along its sides
+_SMALLEST = 0.04  # of a frame: a smaller face in its middle is a tile or a brick, not the object
+_CALM = 0.3  # of the density of edges within a face
 _EVIDENT = 3.0  # the one object of a frame is this many times as prominent as the next
 _HOW = (
     "Point at it with at=(x, y) (--at X,Y), give its corners, or click it in `objrec ui`. "
@@ -82,7 +75,7 @@ class Snapshot:
 
     def thing_at(self, at: np.ndarray) -> Find:
         seed = seed_at(at, self.picture.shape, self.pixels.shape)
-        found = self._standing(seed) or self._face(at) or self._island(seed) or self._blob(seed)
+        found = self._standing(seed) or self._face(at) or self._cut(cut_at(self.pixels, seed))
         if found is None:
             raise ObjrecError(
                 f"No whole outline shows around the pixel ({at[0]:.0f}, {at[1]:.0f}). Give the "
@@ -102,7 +95,6 @@ class Snapshot:
     def thing_within(self, rectangle: np.ndarray) -> Find | None:
         """The thing in a rectangle, or None if it is all object."""
         inside = polygon_mask((rectangle + 0.5) / self._step - 0.5, self.pixels.shape)
-        size = math.sqrt(np.count_nonzero(inside))
         middle = grown(np.pad(inside, 1), -0.25 * np.ptp(rectangle, axis=0).min() / self._step)
         middle = middle[1:-1, 1:-1]
         bodies = self._relief.things_under(middle) if self._relief else []
@@ -118,15 +110,14 @@ class Snapshot:
             return None
         if face := self._face_within(rectangle):
             return face
-        mask = self._cut_within(inside, middle)
+        mask = cut_within(self.pixels, inside, middle)
         if (
-            np.count_nonzero(mask) > _FILLS * size**2
-            and share_on_edges(mask, self.pixels) > _OUTLINED
+            mask is not None
             and _spans(np.argwhere(mask)[:, ::-1] * self._step, rectangle)
             # A picture that is no scene may be artwork, whose print a crop cuts through.
-            and (self.is_scene or _is_clear_within(mask, inside))
+            and (self.is_scene or is_clear_within(mask, inside))
         ):
-            return None if np.count_nonzero(mask) > 0.95 * size**2 else self._cut(mask)
+            return None if mask.sum() > 0.95 * inside.sum() else self._cut(mask)
         if self.is_scene:
             raise ObjrecError(
                 "Nothing in this rectangle stands out from what lies around it. Give the object's "
@@ -137,18 +128,19 @@ class Snapshot:
     def evident_thing(self) -> Find:
         everywhere = np.ones(self.pixels.shape[:2], bool)
         standing = self._relief.things_under(everywhere) if self._relief else []
-        things = standing or self._lone_islands()
+        things = standing or lone_islands(self.pixels)
         ranked = sorted(things, key=_prominence, reverse=True)
         rivals = [each for each in ranked if _EVIDENT * _prominence(each) > _prominence(ranked[0])]
         places = [(innermost(each) + 0.5) * self._step - 0.5 for each in rivals]
         if len(places) > 1:
             listed = ", ".join(f"({x:.0f}, {y:.0f})" for x, y in places[:5])
             raise ObjrecError(f"This frame shows several things, at {listed}. Which is it? {_HOW}")
-        centre = np.array(self.picture.shape[1::-1]) / 2
-        found = self.thing_at(places[0]) if places else self._face(centre)
-        if found is None:
+        if places:
+            return self.thing_at(places[0])
+        face = self._face(np.array(self.picture.shape[1::-1]) / 2)
+        if face is None or face.corners is None or not self._stands_out(face.corners):
             raise ObjrecError(f"No object stands out in this frame from the camera. {_HOW}")
-        return found
+        return face
 
     @property
     def _step(self) -> float:
@@ -160,13 +152,13 @@ class Snapshot:
             return None
         return Relief.of(self.pixels, self.depth, self.camera)
 
-    def _lone_islands(self) -> list[np.ndarray]:
-        """The islands, if they hold most of what there is to see in the middle of the picture."""
-        found, edges = islands(self.pixels), edge_pixels(self.pixels)
-        rows, columns = edges.shape
-        middle = np.s_[rows // 5 : -rows // 5, columns // 5 : -columns // 5]
-        held = sum(np.count_nonzero((grown(each, 4) & edges)[middle]) for each in found)
-        return found if held > np.count_nonzero(edges[middle]) / 2 else []
+    def _stands_out(self, corners: np.ndarray) -> bool:
+        """Whether a face is print on calm ground. Rooms are full of other quadrilaterals."""
+        inside = polygon_mask((corners + 0.5) / self._step - 0.5, self.pixels.shape)
+        around = grown(inside, 0.25 * math.sqrt(inside.sum())) & ~grown(inside, 5)
+        edges = edge_pixels(self.pixels)
+        is_large = inside.mean() > _SMALLEST and around.any()
+        return bool(is_large and edges[around].mean() < _CALM * edges[grown(inside, -5)].mean())
 
     def _standing(self, seed: np.ndarray) -> Find | None:
         if self._relief is None or (body := self._relief.thing_under(seed)) is None:
@@ -189,23 +181,6 @@ class Snapshot:
         snapped = snap(self.picture, corners, self.camera)
         return Find.of(snapped) if snapped.seen == 4 else None
 
-    def _cut_within(self, inside: np.ndarray, middle: np.ndarray) -> np.ndarray:
-        """What colour cuts out of a rectangle; nothing if that goes on beyond it."""
-        size = math.sqrt(np.count_nonzero(inside))
-        sides = _sides_of(inside) & ~grown(edge_pixels(self.pixels), 1)
-        possible = inside
-        for _ in range(2):
-            likely = grown(inside, -0.07 * size) & possible
-            mask = filled(
-                part_under(cut_out(self.pixels, likely & False, likely, possible), middle)
-            )
-            severed = mask & sides
-            if np.count_nonzero(severed) <= _SEVERED * size:
-                return mask
-            # What the rectangle cuts through is a neighbour, whose colours are the background's.
-            possible = inside & ~grown(severed, 0.15 * size)
-        return mask & False
-
     def _face_within(self, rectangle: np.ndarray) -> Find | None:
         middle = rectangle.mean(axis=0)
         face = self._face(middle, middle + 1.08 * (rectangle - middle))
@@ -213,33 +188,9 @@ class Snapshot:
             face if face and face.corners is not None and _spans(face.corners, rectangle) else None
         )
 
-    def _island(self, seed: np.ndarray) -> Find | None:
-        for island in islands(self.pixels):
-            if (island & seed).any():
-                mask = cut_out(self.pixels, grown(island, -8), island, grown(island, 3))
-                return self._cut(part_under(mask, island))
-        return None
-
-    def _blob(self, seed: np.ndarray) -> Find | None:
-        """On a busy background: what colour cuts out alike from two windows around the seed."""
-        before = None
-        for share in _WINDOWS:
-            window = _box_around(seed, round(share * max(seed.shape)))
-            mask = filled(part_under(cut_out(self.pixels, grown(seed, 3), window, window), seed))
-            if not _is_clear_within(mask, window):
-                before = None
-            elif before is not None and (mask & before).sum() > _STEADY * (mask | before).sum():
-                is_thing = (
-                    _is_compact(mask) and share_on_edges(mask, self.pixels) > _SHARPLY_OUTLINED
-                )
-                return self._cut(mask) if is_thing else None
-            else:
-                before = mask
-        return None
-
-    def _cut(self, mask: np.ndarray) -> Find | None:
+    def _cut(self, mask: np.ndarray | None) -> Find | None:
         """What a mask of the working size stands for."""
-        if not mask.any():
+        if mask is None or not mask.any():
             return None
         mask = resized(mask, self.picture.shape)
         corners = four_corners(mask)
@@ -265,31 +216,6 @@ class Snapshot:
         ideal_from_square = through(2 * outline(1, 1), self.camera.undistort(corners))
         plane = fit_plane(self.depth, self.camera, ideal_from_square, np.ones(2))
         return plane is None or (plane.share > 0.75 and not plane.bend)
-
-
-def _box_around(seed: np.ndarray, reach: int) -> np.ndarray:
-    """The square around a seed, as far as it leaves a strip of background at the picture's rim."""
-    y, x = np.argwhere(seed).mean(axis=0).astype(int)
-    box = np.zeros_like(seed)
-    box[max(4, y - reach) : min(len(box) - 4, y + reach), max(4, x - reach) : x + reach] = True
-    box[:, -4:] = False
-    return box
-
-
-def _sides_of(window: np.ndarray) -> np.ndarray:
-    return window & ~grown(np.pad(window, 1), -6)[1:-1, 1:-1]
-
-
-def _is_clear_within(mask: np.ndarray, window: np.ndarray) -> bool:
-    """Whether a mask hardly touches the sides of the window that it was cut from."""
-    sides = _sides_of(window)
-    return bool(np.count_nonzero(mask & sides) < 0.015 * np.count_nonzero(sides))
-
-
-def _is_compact(mask: np.ndarray) -> bool:
-    """Whether a mask is large and plump, as a patch of print or of clutter seldom is."""
-    hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))))
-    return bool(np.count_nonzero(mask) > max(0.92 * hull, 0.02 * mask.size))
 
 
 def _spans(points: np.ndarray, rectangle: np.ndarray) -> bool:

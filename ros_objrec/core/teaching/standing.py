@@ -187,7 +187,9 @@ class Relief:
         points = self.points[body].astype(float)
         middle = points.mean(axis=0)
         spreads, axes = np.linalg.eigh((points - middle).T @ (points - middle) / len(points))
-        if math.sqrt(abs(spreads[0])) > (_NOISE + _NOISE_GROWTH * middle[2] ** 2) / 2:
+        noise = _NOISE + _NOISE_GROWTH * middle[2] ** 2
+        # A pen is too narrow for its roundness to show.
+        if not abs(spreads[0]) < (noise / 2) ** 2 < (2 * noise) ** 2 < spreads[1]:
             return None
         rays = self.rays[grown(body, 1)]
         on_plane = rays * (middle @ axes[:, 0] / (rays @ axes[:, 0]))[:, None] - middle
