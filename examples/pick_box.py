@@ -3,6 +3,7 @@
 import math
 import sys
 
+import cv2
 import numpy as np
 import rclpy
 from geometry_msgs.msg import Point
@@ -11,11 +12,13 @@ from rclpy.utilities import remove_ros_args
 from scipy.spatial.transform import Rotation
 
 from ros_objrec.action import Find
+from ros_objrec.msg import Detection
 
 APPROACH = 0.10  # metres in front of the surface, where the straight move begins
 CUP = 0.008  # metres: the cup's radius
 STROKE = 0.03  # metres either way along the approach, which the cup's spring takes up
 SLANT = math.radians(25)  # by which a can's wall may turn away under the cup's centre
+FILLED = 0.9  # the share of its front that a measured box covers
 TIMEOUT = 10.0  # seconds
 NORMALS = {
     "front": (0, 0, 1),
@@ -31,6 +34,15 @@ def xyz(point: Point) -> np.ndarray:
     return np.array([point.x, point.y, point.z])
 
 
+def fills_its_front(found: Detection) -> bool:
+    """A measured shape's front is that of its bounding box, which an irregular thing leaves empty."""
+    outline = np.array([(each.x, each.y) for each in found.outline.points], np.float32)
+    front = found.corners.reshape(4, 2).astype(np.float32)
+    common, _ = cv2.intersectConvexConvex(cv2.convexHull(outline), cv2.convexHull(front))
+    solid = cv2.contourArea(outline) / cv2.contourArea(cv2.convexHull(outline))
+    return min(common / cv2.contourArea(front), solid) > FILLED
+
+
 def plan(result: Find.Result) -> tuple[np.ndarray, np.ndarray]:
     """The point to grasp and the normal there, in the result's frame."""
     found, pose = result.detection, result.detection.pose.pose
@@ -41,7 +53,7 @@ def plan(result: Find.Result) -> tuple[np.ndarray, np.ndarray]:
         normal /= np.linalg.norm(normal)
         across = np.cross((0, 1, 0), normal)
         room = [(across, half[0] * math.sin(SLANT)), (np.eye(3)[1], half[1] - CUP)]
-    elif result.shape == "flat":  # in the middle of the face that was seen
+    elif result.shape == "flat" or fills_its_front(found):  # in the middle of that face
         normal = np.array(NORMALS[found.face], float)
         room = [(side, side @ half - CUP) for side in np.eye(3) if not side @ normal]
     else:
