@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from bench import ASTRONAUT, CAT, COFFEE, assert_at, colour, xyz
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -195,3 +197,24 @@ def test_a_forgotten_object_leaves_the_world_and_a_stopping_node_ends_its_goals(
     bench.until(lambda: feedback, colour())
     assert bench.node.stop() == 0
     assert bench.wait(ended.done, 5) and "shutting down" in ended.result().result.message
+
+
+def test_simulated_time_may_stand_still_and_start_again(bench):
+    clock = bench.ros.create_publisher(Clock, "/clock", 10)
+    heard = bench.listen(WorldObjectArray, "objrec/objects")
+    bench.start("-p", "use_sim_time:=true", "-p", f"fixed_frame:={FRAME_ID}")
+    for second, card in ((500, CAT), (3, ASTRONAUT)):
+        now = Time(sec=second)
+        bench.camera.header = lambda now=now: Header(stamp=now, frame_id=FRAME_ID)
+
+        def in_step(now=now):
+            clock.publish(Clock(clock=now))
+            return bench.reports and bench.reports[-1].header.stamp == now
+
+        bench.until(in_step, colour(card))
+        _, ended, _ = bench.goal(Find, "find", name=card.name)
+        bench.until(ended.done, colour(card))
+        assert ended.result().result.header.stamp == now
+        assert [(each.name, each.last_seen) for each in heard[-1].objects] == [(card.name, now)]
+    _, ended, _ = bench.goal(Find, "find", name="cat", timeout=0.2)
+    assert bench.wait(ended.done) and not ended.result().result.success
