@@ -128,7 +128,11 @@ def surveyed(recognizer: Recognizer, shots: Iterable[Shot]) -> tuple[Survey, np.
     tracker, shelf, centres = Tracker(recognizer), Shelf(), {}
     for index, (image, stamp, frame_from_wall) in enumerate(shots):
         detections = tracker.update(image, stamp, near=True)
-        for place, found in zip(shelf.add(image, stamp, detections, index), detections):
+        places = shelf.add(image, stamp, detections, index)
+        if shelf.has_moved_on:
+            fresh = recognizer.detect(image, near=True)
+            places, detections = places + shelf.review(fresh), detections + fresh
+        for place, found in zip(places, detections):
             centres[place] = transform(np.linalg.inv(frame_from_wall), found.outline).mean(axis=0)
     survey = shelf.survey()
     return survey, np.array([centres[item] for item in set(survey.item_of.values())])

@@ -35,7 +35,7 @@ def xyz(point: Point) -> np.ndarray:
 
 
 def fills_its_front(found: Detection) -> bool:
-    """A measured shape's front is that of its bounding box, which an irregular thing leaves empty."""
+    """A measured shape's front is its bounding box's, which an irregular thing leaves empty."""
     outline = np.array([(each.x, each.y) for each in found.outline.points], np.float32)
     front = found.corners.reshape(4, 2).astype(np.float32)
     common, _ = cv2.intersectConvexConvex(cv2.convexHull(outline), cv2.convexHull(front))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,12 +53,23 @@ class Tally:
         self._survey = Survey({}, [], [])
         self._items: dict[Place, Evidence] = {}
 
-    def add(self, frame: Frame, detections: Sequence[Detection]) -> list[Detection]:
-        """Take in a frame's results, and return those that are new, as names or as near matches."""
+    def add(
+        self,
+        frame: Frame,
+        detections: Sequence[Detection],
+        search: Callable[..., list[Detection]] | None,
+    ) -> list[Detection]:
+        """Take in a frame's results, and return those that are new, as names or as near matches.
+
+        If they come from tracks, `search` is `Recognizer.detect`, for a second opinion.
+        """
         if frame.image is None:
             return []
         if self._shelf is not None:
             places = self._shelf.add(frame.image, frame.stamp, detections, frame.index)
+            if search and self._shelf.has_moved_on:
+                fresh = search(frame.image, frame.camera, frame.depth)
+                places, detections = places + self._shelf.review(fresh), [*detections, *fresh]
         else:
             places = [Place() for _ in detections]
             for place, found in zip(places, detections):
@@ -71,9 +82,10 @@ class Tally:
             if found.near not in item.kinds:
                 new.append(found)
             item.kinds.add(found.near)
-            item.frames, item.last_stamp = item.frames + 1, frame.stamp
             if self._keep_crops:
                 _consider_crop(item, frame, found)
+        for item in (self._items[place] for place in set(places)):
+            item.frames, item.last_stamp = item.frames + 1, frame.stamp
         return new
 
     def finish(self) -> list[Doubt]:
@@ -116,7 +128,7 @@ class Tally:
                 assert item.best is not None
                 crop = f"crops/{file_stem(place.name)}-{kind}{number}.jpg"
                 (path.parent / crop).write_bytes(item.crop)
-                others = {name for name, _ in (*place.votes, *item.best.alternatives)}
+                others = {*place.names, *dict(item.best.alternatives)}
                 row(
                     [
                         *(place.name, item.track_id, round(float(item.best.score), 4)),

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -67,8 +68,9 @@ def run(job: DetectJob) -> None:
             outputs.append(stack.enter_context(detections_table(job.csv)))
         tally = Tally(footage.continuous or bool(job.track), keep_crops=job.counts is not None)
         frames, last_reason = 0, None
+        search = partial(recognizer.detect, names=names, near=True)
         for frame, detections in _detections(job, footage, recognizer, problems):
-            new = tally.add(frame, detections)
+            new = tally.add(frame, detections, search if _tracks(job, footage) else None)
             reason = None
             if frame.image is not None:
                 frames += 1
@@ -106,11 +108,14 @@ def run(job: DetectJob) -> None:
         sys.exit(Exit.NOTHING_FOUND)
 
 
+def _tracks(job: DetectJob, footage: Footage) -> bool:
+    return footage.continuous if job.track is None else job.track
+
+
 def _detections(
     job: DetectJob, footage: Footage, recognizer: Recognizer, problems: Problems
 ) -> Iterator[tuple[Frame, list[Detection]]]:
-    tracks = footage.continuous if job.track is None else job.track
-    tracker = Tracker(recognizer) if tracks else None
+    tracker = Tracker(recognizer) if _tracks(job, footage) else None
     names = [check_name(name) for name in job.only] or None
     for frame in progress(footage.frames, "frame", footage.count):
         for problem in frame.problems:

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.counting import MARGIN, PITCH, SIZE, Shot, counts, filmed, route, runs, stocked
 from ros_objrec.core import Detection
-from ros_objrec.core.counting import Shelf, panorama
+from ros_objrec.core.counting import Place, Shelf, panorama
 from ros_objrec.core.geometry.homography import transform
 
 FOUR_TITLES = [name for name in ("astronaut", "cat", "coffee", "cameraman") for _ in range(3)]
@@ -91,6 +91,29 @@ def test_a_camera_that_looks_along_the_shelf_at_a_slant():
         image = cv2.warpPerspective(stock.wall, matrix, SIZE, borderValue=(150,) * 3)
         shots.append(Shot(image, index / 5, matrix))
     assert_exact(stock, survey_of(stock, shots))
+
+
+def test_a_whole_sighting_outvotes_cut_off_ones_and_a_search_outvotes_tracks():
+    def found(name, **fields):
+        return Detection(name, 1.0, np.zeros((4, 2)), np.eye(3), **fields)
+
+    place = Place()
+    for sighting, whole, times, expected in (
+        (found("tea"), False, 9, ("tea", False)),
+        (found("rice", track_id=1), True, 5, ("rice", False)),
+        (found("rice", size_conflict=0.2), True, 1, ("rice", True)),
+        (found("tea", track_id=1), True, 9, ("rice", True)),
+    ):
+        for _ in range(times):
+            place.vote(sighting, whole)
+        assert (place.name, place.near) == expected
+
+
+def test_an_item_that_is_found_at_two_sizes_has_one_place():
+    stock = stocked([FOUR_TITLES])
+    name, corners = stock.items[4]
+    doubled = stock._replace(items=[*stock.items, (name, 0.6 * corners + 0.4 * corners.mean(0))])
+    assert_exact(stock, survey_of(doubled, pan(stock, "once", 5)))
 
 
 def test_the_stitched_picture_is_the_shelf_with_a_mark_on_each_item():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,6 @@ from .keyframes import Keyframes
 # Distances between centres, in widths and heights. Neighbours are 1 apart, or more.
 _SAME_NAME, _OTHER_NAME, _SAME_TRACK = 0.5, 0.25, 0.75
 _SAME_SIZE = 1.5  # the ratio of sizes up to which two names may be for one thing
-_CUT_OFF = 0.01  # the vote of a sighting that the frame cuts off, which may hide what differs
 _APART = 1e6
 
 
@@ -23,6 +22,8 @@ _APART = 1e6
 class Place:
     """One item, as the frames go by."""
 
+    names: set[str] = field(default_factory=set)  # all that it has had
+    rank: tuple[bool, bool] = (False, False)  # of the best kind of sighting, which alone votes
     votes: defaultdict[tuple[str, bool], float] = field(default_factory=lambda: defaultdict(float))
     track_id: int = 0  # of its latest sighting
     outline: np.ndarray = field(default_factory=lambda: np.empty(0, complex))  # in the layout
@@ -39,8 +40,22 @@ class Place:
         return max((vote, key[0]) for key, vote in self.votes.items() if key[1] == near)[1]
 
     def vote(self, found: Detection, whole: bool = True) -> None:
-        self.votes[found.name, found.near] += found.score * (1 if whole else _CUT_OFF)
-        self.track_id = found.track_id
+        """The frame's edge may hide what differs, and a track tends to repeat its first verdict."""
+        self._count((whole, not found.track_id), {(found.name, found.near): found.score})
+        self.names.add(found.name)
+        self.track_id = found.track_id or self.track_id
+
+    def absorb(self, other: Place) -> None:
+        self._count(other.rank, other.votes)
+        self.names |= other.names
+
+    def _count(self, rank: tuple[bool, bool], votes: Mapping[tuple[str, bool], float]) -> None:
+        if rank > self.rank:
+            self.rank = rank
+            self.votes.clear()
+        if rank == self.rank:
+            for key, vote in votes.items():
+                self.votes[key] += vote
 
 
 class Places:
@@ -60,8 +75,15 @@ class Places:
             np.array([end(each, axis=0) for each in outlines]) for end in (np.min, np.max)
         )
         pairs = self._pairs(detections, lows, highs, np.linalg.inv(where.shelf_from_picture))
+        middles, sizes = (lows + highs) / 2, highs - lows
         for row in range(len(detections)):
             if row not in pairs:
+                # Two copies cannot share a middle: this is one item, found at two sizes.
+                close = (np.abs(middles - middles[row]) < _OTHER_NAME * sizes[row]).all(axis=1)
+                name = detections[row].name
+                if twins := [i for i in pairs if close[i] and detections[i].name == name]:
+                    pairs[row] = pairs[twins[0]]
+                    continue
                 pairs[row] = len(self.all)
                 self.all.append(Place())
                 self._boxes = np.concatenate([self._boxes, np.empty((1, 4, 3))])
@@ -92,7 +114,7 @@ class Places:
         costs = np.full(apart.shape, _APART)
         for row, column in zip(*np.nonzero(apart < _SAME_TRACK)):
             found, place, distance = detections[row], self.all[ahead[column]], apart[row, column]
-            named = any(name == found.name for name, _ in place.votes)
+            named = found.name in place.names
             if named and found.track_id and found.track_id == place.track_id:
                 costs[row, column] = distance - _SAME_NAME
             elif named and distance < _SAME_NAME:

@@ -41,6 +41,7 @@ class Shelf:
     """Give it every frame in turn, and then take the survey."""
 
     def __init__(self) -> None:
+        self.has_moved_on = False  # the latest frame is a keyframe, and so worth a `review`
         self._stretches: list[Stretch] = []
         self._odometry: Odometry | None = None
         self._latest: tuple[np.ndarray, Picture] | None = None
@@ -51,7 +52,7 @@ class Shelf:
         self, image: np.ndarray, stamp: float, detections: Sequence[Detection], frame: int
     ) -> list[Place]:
         """The place of each detection. Doubts are reported under the number `frame`."""
-        picture = Picture(shrunk(image, SIDE))
+        picture, self.has_moved_on = Picture(shrunk(image, SIDE)), False
         if picture.blank and not detections:  # the link may resume after a blackout
             return []
         small = resizing(image.shape, picture.pixels.shape)
@@ -60,6 +61,7 @@ class Shelf:
         for found in detections:
             if not (found.near or found.alternatives):
                 corners[found.name].append(transform(small, found.corners))
+        newest = self._stretches and self._stretches[-1].keyframes.all[-1]
         step = self._odometry and self._odometry.step(picture, stamp, corners)
         if not step or not self._stretches[-1].keyframes.advance(
             image, picture, step.last_from_picture, step.abrupt
@@ -72,7 +74,16 @@ class Shelf:
         if step and step.guessed:
             self._guesses.append((frame, self._seen + places))
         self._latest, self._seen = (image, picture), places
+        self.has_moved_on = stretch.keyframes.all[-1] is not newest
         return places
+
+    def review(self, detections: Sequence[Detection]) -> list[Place]:
+        """The places of what `Recognizer.detect` finds in the latest frame. It outvotes tracks."""
+        assert self._latest is not None
+        (image, picture), stretch = self._latest, self._stretches[-1]
+        small = resizing(image.shape, picture.pixels.shape)
+        outlines = [transform(small, each.outline) for each in detections]
+        return stretch.places.update(detections, outlines, stretch.keyframes)
 
     def survey(self) -> Survey:
         """Joins the stretches that show the same places. Call it once, at the end."""
@@ -120,7 +131,6 @@ class Shelf:
 def _unite(item_of: dict[Place, Place], item: Place, same: Place) -> None:
     """Hands an item's places and votes over to another."""
     if item is not same:
-        for key, vote in item.votes.items():
-            same.votes[key] += vote
+        same.absorb(item)
         if item in item_of:
             item_of.update({place: same for place, owner in item_of.items() if owner is item})

@@ -55,6 +55,7 @@ class _Arrangement:
     def __init__(self, stretch: Stretch) -> None:
         places, self._keyframes = stretch.places.all, stretch.keyframes.all
         self.names = [each.name for each in places]
+        self.sure = [not each.near for each in places]  # a near match has no firm name
         self.centres = np.array([each.outline.mean() for each in places])
         self.radii = np.array([each.outline.std() for each in places])
         self._positions = np.array([each.position for each in self._keyframes])
@@ -96,8 +97,10 @@ def _grown(
             nearest = int(distances.argmin())
             if distances[nearest] > radius / 2:
                 against += _MISSING * old.shows(expected, radius)
-            elif old.names[nearest] != new.names[index]:
+            elif old.names[nearest] != new.names[index] and old.sure[nearest] and new.sure[index]:
                 against += 1
+            elif old.names[nearest] != new.names[index]:
+                pairs[index], against = nearest, against + _MISSING
             else:
                 pairs[index] = nearest
                 queue.append(index)
