@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..core.records import Alternative, Detection, ObjectInfo, Pose, Size
+from .console import plural
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -15,11 +16,18 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def object_table(objects: Sequence[ObjectInfo]) -> str:
-    rows = [
-        (info.name, f"{info.quality:.2f}", size_text(info.size), info.method, " ".join(info.faces))
-        for info in objects
-    ]
-    return table([("name", "quality", "size", "method", "faces"), *rows])
+    def row(info: ObjectInfo) -> tuple[str, ...]:
+        faces = " ".join(info.faces) if info.shape == "flat" else plural(len(info.faces), "view")
+        return (
+            info.name,
+            f"{info.quality:.2f}",
+            size_text(info.size),
+            info.shape,
+            info.method,
+            faces,
+        )
+
+    return table([("name", "quality", "size", "shape", "method", "faces"), *map(row, objects)])
 
 
 def size_text(size: Size | None) -> str:

@@ -9,6 +9,7 @@ import cv2
 from rclpy.clock import Clock, ClockType
 
 from ..core import Detection, ObjectInfo, Recognizer, Tracker
+from ..core.explanation import why_bent
 from .finding import Finder
 from .frames import Frame, FrameSource
 from .health import Health
@@ -128,6 +129,8 @@ class ObjrecNode(NodeWithOverrides):
 
     def _diagnose(self, frame: Frame, found: list[Detection]) -> None:
         for each in found:
+            if each.bent:
+                self.health.warn("bent", why_bent(each.name))
             if each.size_conflict is not None:
                 self.health.warn(
                     "size_conflict",

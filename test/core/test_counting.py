@@ -81,6 +81,15 @@ def test_a_blackout_and_a_passer_by_keep_the_link():
     assert_exact(stock, survey_of(stock, shots))
 
 
+def test_frames_of_noise_keep_the_link_with_or_without_their_objects():
+    stock = stocked([["cat", "coffee"]])
+    shots = list(filmed(stock.wall, range(0, 60, 5), 10))
+    noise = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 40, 3), np.uint8), SIZE)
+    shots[3] = shots[3]._replace(image=noise)
+    shots[8] = Shot(noise, shots[8].stamp, np.diag([99.0, 99, 1]))
+    assert_exact(stock, survey_of(stock, shots))
+
+
 def test_a_camera_that_looks_along_the_shelf_at_a_slant():
     stock = stocked([runs(30, 4, 3)])
     middle = np.array([[1, 0, 320], [0, 1, 240], [0, 0, 1.0]])

@@ -19,7 +19,7 @@ def test_demo(tmp_path):
     command = [sys.executable, "-m", "demo", tmp_path / "demo.png"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=180)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("mm from the truth") == 12
+    assert done.stdout.count("mm from the truth") == 15
     assert cv2.imread(str(tmp_path / "demo.png")).shape == (600, 960, 3)
 
 

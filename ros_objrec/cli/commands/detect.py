@@ -43,37 +43,14 @@ from . import options
     help="Follow objects from frame to frame. [default: in video and bags]",
 )
 @options.camera
-@click.option(
-    "--rectified/--raw",
-    default=None,
-    help="Whether lens distortion is removed already. [default: by a bag's topic name, else raw]",
-)
+@options.rectified
 @click.option(
     "--depth",
     type=options.FILE_OR_FOLDER,
     help="The picture's aligned depth image, or a folder of them named like the pictures.",
 )
 @options.depth_unit
-@click.option("--topic", help="The bag's image topic. [default: the only one]")
-@click.option("--camera-info-topic", metavar="TOPIC", help="[default: the one beside the images]")
-@click.option(
-    "--depth-topic",
-    metavar="TOPIC",
-    help="Aligned depth, or 'none'. [default: the only one in the images' frame]",
-)
-@click.option(
-    "--depth-tolerance",
-    type=click.FloatRange(0, 1),
-    metavar="SECONDS",
-    help="How far the stamps of a bag's depth and colour may differ. [default: as the node's]",
-)
-@click.option(
-    "--optical-frame",
-    type=click.Choice(["auto", "own", "left"]),
-    default="auto",
-    help="Whose frame a bag's images carry: their camera's own, or the left camera's of their "
-    "stereo pair. [default: by the names]",
-)
+@options.bag_topics
 def detect(**given: Any) -> None:
     """Find learned objects in pictures, a folder of them, a video, or a ROS bag.
 

@@ -79,6 +79,7 @@ class Odometry:
         expected = [self._velocity * (stamp - since) for since in (self._changed, self._stamp)]
         candidates = self._candidates(picture, outlines, expected)
         believable = [each for each in candidates if each.believable]
+        believable = believable or self._by_objects_alone(outlines, expected[0])
         if not believable:
             return None
         best = min(believable, key=lambda each: each.cost)
@@ -129,6 +130,22 @@ class Odometry:
                 if distances.min() < np.ptp(there, axis=0).min() / 4:
                     alike.append(before[distances.argmin()][0] == name)
         return alike.count(True), alike.count(False)
+
+    def _by_objects_alone(self, outlines: Outlines, expected: np.ndarray) -> list[_Candidate]:
+        """For a hidden or damaged picture, whose objects are still where they are expected."""
+        offsets = [
+            then.mean(axis=0) - now.mean(axis=0)
+            for name, copies in outlines.items()
+            for now in copies
+            for then in self._outlines.get(name, ())
+        ]
+        close = [each for each in offsets if math.dist(each, expected) < _JERK]
+        if 2 * len(close) <= sum(map(len, outlines.values())):
+            return []
+        shift = np.median(close, axis=0)
+        fit = Fit(shift_matrix(*shift), 0.0)
+        same, renamed = self._coinciding(fit, outlines)
+        return [] if renamed else [_Candidate(fit, shift, 1.0, 0.0, same, renamed)]
 
     def _by_objects(self, outlines: Outlines) -> list[np.ndarray]:
         """The steps that lay the rarest object of both frames on each of its earlier copies."""

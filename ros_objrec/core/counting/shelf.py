@@ -63,6 +63,8 @@ class Shelf:
                 corners[found.name].append(transform(small, found.corners))
         newest = self._stretches and self._stretches[-1].keyframes.all[-1]
         step = self._odometry and self._odometry.step(picture, stamp, corners)
+        if self._odometry and not (step or detections):  # or after a hand over the lens
+            return []
         if not step or not self._stretches[-1].keyframes.advance(
             image, picture, step.last_from_picture, step.abrupt
         ):
