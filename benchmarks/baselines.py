@@ -27,14 +27,14 @@ class Baseline:
         self._matcher = cv2.FlannBasedMatcher(index_parameters, {"checks": 32})
         self._objects: list[tuple[str, np.ndarray, np.ndarray]] = []
 
-    def learn(self, name: str, picture: np.ndarray) -> None:
+    def learn(self, name: str, picture: np.ndarray, *_: Any, **__: Any) -> None:
         keypoints, descriptors = self._extractor.detectAndCompute(to_grey(picture), None)
         if len(keypoints) >= MIN_INLIERS:
             self._matcher.add([descriptors])
             border = outline(*picture.shape[1::-1])
             self._objects.append((name, border, cv2.KeyPoint_convert(keypoints)))
 
-    def detect(self, frame: np.ndarray) -> list[Found]:
+    def detect(self, frame: np.ndarray, *_: Any) -> list[Found]:
         keypoints, descriptors = self._extractor.detectAndCompute(to_grey(frame), None)
         if len(keypoints) < MIN_INLIERS or not self._objects:
             return []

@@ -12,7 +12,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ros_objrec.core import ObjectInfo, Recognizer
@@ -23,21 +22,7 @@ from ros_objrec.core.simulation import shape_of
 from ros_objrec.core.view import View
 
 from . import scenes
-
-
-def collage(number: int) -> np.ndarray:
-    """A distinct made-up cover: coloured shapes of all sizes, and words."""
-    rng = np.random.default_rng(number)
-    cover = cv2.resize(rng.integers(0, 256, (8, 6, 3), np.uint8), (240, 320))
-    for reach in np.geomspace(70, 5, 150):
-        centre, ink = rng.uniform(0, (240, 320)), rng.integers(0, 256, 3).tolist()
-        corners = centre + rng.uniform(-reach, reach, (rng.integers(3, 7), 2))
-        cv2.fillPoly(cover, [corners.astype(np.int32)], ink, cv2.LINE_AA)
-    for _ in range(3):
-        word = "".join(map(chr, rng.integers(65, 91, 7)))
-        place, ink = rng.integers(0, (120, 320)).tolist(), rng.integers(0, 256, 3).tolist()
-        cv2.putText(cover, word, place, cv2.FONT_HERSHEY_DUPLEX, rng.uniform(0.6, 1.5), ink, 2)
-    return cover
+from .pictures import collage
 
 
 def store_collages(folder: Path, numbers: range) -> None:

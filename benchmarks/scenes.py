@@ -12,11 +12,12 @@ import cv2
 import numpy as np
 
 from demo.scene import camera_matrix, photo
-from ros_objrec.core import ObjrecError, simulation
+from ros_objrec.core import Camera, ObjrecError, simulation
 from ros_objrec.core.geometry.homography import transform
 from ros_objrec.core.images import read_image
 
 TOLERANCE = 0.05  # a hit's mean corner error, as a share of the object's diagonal
+WIDTH = 0.2  # metres, so that times include the pose
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 
 
@@ -64,13 +65,17 @@ def demo_backgrounds() -> list[np.ndarray]:
     return [bgr(photo(name)) for name in ("brick", "cameraman", "gravel")]
 
 
-def teach(system: Any, pictures: Mapping[str, np.ndarray]) -> Any:
+def teach(system: Any, pictures: Mapping[str, np.ndarray], **options: Any) -> Any:
     for name, picture in pictures.items():
         try:
-            system.learn(name, picture)
+            system.learn(name, picture, WIDTH, margins="keep", **options)
         except ObjrecError as refusal:  # its frames count as misses
             print(refusal)
     return system
+
+
+def camera_for(frame: np.ndarray) -> Camera:
+    return Camera(camera_matrix(*frame.shape[1::-1]))
 
 
 def scenes(
@@ -110,8 +115,8 @@ class Tally:
     seconds: list[float] = field(default_factory=list)
 
     def add(self, system: Any, scene: Scene) -> None:
-        start = time.perf_counter()
-        found = system.detect(scene.frame)
+        camera, start = camera_for(scene.frame), time.perf_counter()
+        found = system.detect(scene.frame, camera)
         self.seconds.append(time.perf_counter() - start)
         limit = TOLERANCE * np.linalg.norm(scene.corners[0] - scene.corners[2])
         own = [each.corners for each in found if each.name == scene.name]

@@ -6,9 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from .library import Summary
 from .model.arrays import by_view, section, unpacked
 from .model.body import Body
+from .model.family import Family, leaders_of
 from .model.model import Model
 from .model.reference import reference_of
 from .model.template import CACHED_LEVELS, LEVELS
@@ -21,7 +24,7 @@ class Catalog:
     infos: Mapping[str, ObjectInfo] = field(default_factory=dict)
     models: Mapping[int, Model] = field(default_factory=dict)  # by their number in the index
     index: Index = field(default_factory=Index)
-    next_owner: int = 0
+    leaders: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))  # by those numbers
 
     @cached_property
     def plain_models(self) -> tuple[Model, ...]:
@@ -34,6 +37,15 @@ class Catalog:
 
     def models_of(self, name: str) -> list[Model]:
         return [model for model in self.models.values() if model.info.name == name]
+
+    @cached_property
+    def families(self) -> dict[int, Family]:
+        """By the numbers of their members. A model that is alone has none."""
+        groups: dict[int, list[Model]] = {}
+        for owner, leader in zip(self.models, self.leaders[list(self.models)].tolist()):
+            groups.setdefault(leader, []).append(self.models[owner])
+        families = [Family(group) for group in groups.values() if len(group) > 1]
+        return {member.owner: family for family in families for member in family.members}
 
     def changed(self, added: Sequence[Summary] = (), removed: Collection[str] = ()) -> Catalog:
         """A catalog with these objects added or replaced, and those removed."""
@@ -51,7 +63,8 @@ class Catalog:
         return self._with(dict(self.infos), models, [views])
 
     def warmed(self) -> Catalog:
-        """Cut a small catalog's patches now, so that no frame has to."""
+        """Gather the families, and cut a small catalog's patches, so that no frame has to."""
+        self.families  # noqa: B018
         if len(self.models) * len(LEVELS) <= CACHED_LEVELS / 3:
             for model in self.models.values():
                 reference_of(model.template).blur_samples  # noqa: B018
@@ -63,7 +76,7 @@ class Catalog:
         self, infos: dict[str, ObjectInfo], models: dict[int, Model], added: Sequence[Summary]
     ) -> Catalog:
         dropped = self.models.keys() - models.keys()
-        postings, owner = dict[int, Postings](), self.next_owner
+        postings, owner = dict[int, Postings](), len(self.leaders)
         for summary in added:
             name, views = summary.info.name, list[Model]()
             if name in infos:
@@ -78,4 +91,8 @@ class Catalog:
                 owner += 1
             views = Body(views).models if views[0].shape.surface else views
             models |= {view.owner: view for view in views}
-        return Catalog(infos, models, self.index.changed(postings, dropped), owner)
+        known = [model for number, model in models.items() if number < len(self.leaders)]
+        leaders = leaders_of(
+            [models[n] for n in range(len(self.leaders), owner)], known, self.leaders
+        )
+        return Catalog(infos, models, self.index.changed(postings, dropped), leaders)

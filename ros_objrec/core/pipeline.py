@@ -31,7 +31,7 @@ class Query:
         """All of the frame. Unwanted objects compete too, or one would pass for a wanted one."""
         plain = (model.info.name for model in self.catalog.plain_models)
         lines = self.names is None or any(name in self.names for name in plain)
-        return Scope(lines=lines, threads=self.settings.threads)
+        return Scope(lines=lines)
 
     def answer(self, detections: Sequence[Detection]) -> list[Detection]:
         """Those that the caller asked for: names before near matches, the best score first."""

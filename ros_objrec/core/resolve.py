@@ -18,13 +18,12 @@ from .placement import Measurement, Placement
 from .records import Pose
 from .verify.coarse_to_fine import PARTLY
 from .verify.finding import OUTCLASSED, Finding
-from .verify.look_alikes import preference
+from .verify.look_alikes import DECISIVE, preference
 from .verify.scene import Scene
 from .verify.solids import DISTINCT, RigidAlignment
 from .verify.verdict import CERTAIN, DOUBT, Verdict
 
 SHARED = 0.4  # of one finding's support, lying on the other's surface
-DECISIVE = 0.2  # a smaller preference leaves the loser as an alternative
 AS_FULL = 0.8  # of a contradicted finding's score, for another to take its place
 GATE = 1.0  # object sizes between a track's prediction and a place that continues it
 HYSTERESIS = 1.5  # log odds by which a track holds on to its last verdict
@@ -223,7 +222,11 @@ def _named(
         placement = replace(placement, rivals=tuple(placed[each] for each in rivals))
     if best.contradicted:
         placement = replace(placement, differences=best.verdict.differences())
-    contenders = {each.model: each for each in sound[::-1] if not _alike(each, best)}
+    contenders = {
+        each.model: each
+        for each in sound[::-1]
+        if not _alike(each, best) and each.verdict.comparison is not best.verdict.comparison
+    }
     return Resolution(best, placement, tuple(contenders.values()), history)
 
 

@@ -18,7 +18,7 @@ class Settings:
     """What a user may want to turn."""
 
     min_score: float = setting(0.0, "Drop verified detections that score less.", (0.0, 1.0))
-    threads: int = setting(1, "Threads that share the search of one frame.", (1, 8))
+    threads: int = setting(1, "Threads that the node and the command allow OpenCV.", (1, 8))
 
     def __post_init__(self) -> None:
         for declared in fields(self):

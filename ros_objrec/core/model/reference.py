@@ -14,6 +14,7 @@ import numpy as np
 
 from ..geometry.homography import transform
 from ..pyramid import to_grey
+from ..view import FaceShape
 from .template import Template
 
 # Columns and rows across a face that lies on its long side; each has about 96² pixels.
@@ -147,11 +148,16 @@ def _trimmed(number: int) -> np.ndarray:
     return kernel / kernel.sum()
 
 
-@lru_cache(maxsize=64)
+def grid_of(shape: FaceShape) -> tuple[int, int]:
+    """The columns and rows across a face."""
+    columns, rows = min(GRIDS, key=lambda g: abs(np.log(g[0] / g[1]) - abs(np.log(shape.aspect))))
+    return (columns, rows) if shape.aspect >= 1 else (rows, columns)
+
+
+@lru_cache(maxsize=128)
 def reference_of(template: Template) -> Reference:
     shape = template.shape
-    columns, rows = min(GRIDS, key=lambda g: abs(np.log(g[0] / g[1]) - abs(np.log(shape.aspect))))
-    size = (columns, rows) if shape.aspect >= 1 else (rows, columns)
+    size = grid_of(shape)
     picture = cv2.resize(template.colour(), size, interpolation=cv2.INTER_AREA)
     alpha = np.full((1, 1), 255, np.uint8) if template.alpha is None else template.alpha
     alpha, face_from_grid = cv2.resize(alpha, size), shape.face_from_pixels(*size)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -69,6 +69,13 @@ class Template:
             self.thumbnail if level_size(level) <= THUMBNAIL_SIZE / 1.4 else to_grey(self.colour())
         )
         return cut_patches(grey, self.alpha, self.shape, level, smear)
+
+    @cached_property
+    def glimpse(self) -> np.ndarray:
+        """A unit vector of 144 values, by which pictures of one layout are looked up."""
+        values = cv2.resize(self.thumbnail, (12, 12), interpolation=cv2.INTER_AREA).ravel()
+        centred = values - np.float32(values.mean())
+        return centred / np.float32(cv2.norm(centred) + 1e-3)
 
     def texture(self) -> float:
         """About how many separate, distinctive patches the picture has at a middle size."""

@@ -18,6 +18,7 @@ from ..verify.coarse_to_fine import CLEAR, PARTLY
 from ..verify.finding import Finding, Rejection
 from ..verify.hypothesis import Hypothesis
 from ..verify.scene import Scene
+from ..verify.variants import among_variants
 from ..verify.verification import verify
 
 STRONG = 3.5  # a cluster this strong is seldom chance
@@ -62,7 +63,7 @@ def by_jets(
     def claim(finding: Finding, strength: float) -> None:
         claimed.append(finding)
         explained = finding.explains(points)
-        own = consistent = explained & (matches.owners == finding.model.owner)
+        own = consistent = explained & (matches.families == catalog.leaders[finding.model.owner])
         if (body := finding.model.body) is not None:
             own = finding.encloses(points) & np.isin(matches.owners, body.owners)
             consistent = _consistent(matches, own, finding)
@@ -74,7 +75,7 @@ def by_jets(
         if finding.score > (CLEAR if strength > STRONG else PARTLY):
             ballot.withdraw(consistent)
 
-    for finding in known:
+    for finding in {each.warp: each for each in reversed(known)}.values():  # variants share one
         claim(finding, STRONG)
     budget, strength, finds = _Budget(len(known)), STRONG, 0
     # Another round is for when strong clusters have kept others out of the last one.
@@ -96,9 +97,13 @@ def by_jets(
             result = _verified(scene, model, cluster, floor, claimed)
             if result is None:
                 continue
-            yield result
             if isinstance(result, Finding):
+                result, *undecided = among_variants(
+                    scene, result, catalog.families.get(model.owner)
+                )
                 claim(result, strength)
+                yield from undecided
+            yield result
             if not floor:  # a contest for a place that is taken costs the others nothing
                 budget.record(strength, isinstance(result, Finding))
 

@@ -16,7 +16,6 @@ from .by_jets import CROWD, by_jets
 from .by_lines import by_lines
 
 CROWD_EFFORT = 3.0  # a crowd has used up the corners, so the rest gets more
-LARGE_FRAME = 1_000_000  # pixels; on smaller frames, threads mostly wait for Python's lock
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,6 @@ class Scope:
     region: Region | None = None  # for corners; None is everywhere
     effort: float = 1.0  # times the usual corners
     lines: bool = True
-    threads: int = 1
 
 
 class Outcome(NamedTuple):
@@ -42,9 +40,9 @@ class Outcome(NamedTuple):
 
 def search(scene: Scene, catalog: Catalog, scope: Scope, known: Sequence[Finding] = ()) -> Outcome:
     """What the frame shows besides the `known` findings."""
-    pyramid = scene.pyramid
-    threads = scope.threads if pyramid.rows * pyramid.columns > LARGE_FRAME else 1
-    matcher = Matcher(catalog.index, pyramid, scene.camera, threads, scope.region, catalog.patterns)
+    matcher = Matcher(
+        catalog.index, catalog.leaders, scene.pyramid, scene.camera, scope.region, catalog.patterns
+    )
     matches = matcher.look(scope.effort)
     new = Outcome([], [], None if matches is None else len(matches.owners))
     if scope.lines and catalog.plain_models:

@@ -16,6 +16,7 @@ from ..resolve import History
 from ..verify.finding import Finding
 from ..verify.hypothesis import Hypothesis
 from ..verify.scene import Scene
+from ..verify.variants import among_variants
 from ..verify.verification import follow_solid, verify
 from .motion import Motion
 
@@ -54,7 +55,12 @@ def follow(scene: Scene, catalog: Catalog, tracks: Sequence[Track]) -> tuple[lis
     recent = [track for track in tracks if track.age <= RETRIES]
     scene, findings, troubled = scene.within(_window(scene, recent)), [], []
     for track in recent:
-        found, last = _follow(scene, catalog, track), track.history.finding
+        last = track.history.finding
+        found = [
+            variant
+            for each in _follow(scene, catalog, track)
+            for variant in among_variants(scene, each, catalog.families.get(each.model.owner))
+        ]
         findings += found
         if not any(
             each.name == last.name

@@ -39,6 +39,8 @@ class Comparison:
     shown: np.ndarray  # 1 within the frame
     contrast: float  # of the frame's detail, over the picture's
     blur: float  # pixels of the grid, as a standard deviation along the longest axis
+    breadth: float  # and of a round blur of the same area
+    colourless: bool  # the picture or the frame is, so only brightness is compared
 
     @cached_property
     def hue_turns(self) -> np.ndarray:
@@ -79,8 +81,19 @@ def compare(scene: Scene, reference: Reference, warp: Warp, may_bend: bool) -> C
     contrast = math.sqrt((np.vdot(trust, seen.energy) + 1) / (np.vdot(trust, taught.energy) + 1))
     colours, relit = _relit(reference, taught, colours, trust + 0.01 * valid)
     seen = replace(seen, colours=colours)
+    length, width, _ = BLURS[blur]
     return Comparison(
-        reference, seen, taught, relit, likeness, trust, shown, contrast, BLURS[blur][0]
+        reference,
+        seen,
+        taught,
+        relit,
+        likeness,
+        trust,
+        shown,
+        contrast,
+        length,
+        math.sqrt(length * width),
+        colourless,
     )
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..geometry.homography import transform
@@ -12,6 +14,7 @@ from .network import CELL
 
 MIN_DIFFERENCE = 7.0  # grey levels in normal light
 NOISE_FACTOR = 2.5  # a difference must be this many times the frame's typical residual
+DECISIVE = 0.2  # a smaller preference leaves the loser as an alternative
 MIN_DIFFERING = 4  # pixels; with fewer, the pictures are the same
 
 
@@ -20,6 +23,8 @@ def preference(first: Finding, second: Finding) -> float | None:
 
     Near 0 if the differences are hidden, and None if there are none that this frame could show.
     """
+    if first.verdict.comparison is second.verdict.comparison:
+        return None
     own, other = (_residuals(each) for each in (first, second))
     cells = (np.indices(own.shape[1::-1], np.float32).T + 0.5) * np.float32(2 / CELL) - 0.5
     ideal = first.warp.ideal(transform(first.verdict.face_from_cells, cells))
@@ -29,15 +34,25 @@ def preference(first: Finding, second: Finding) -> float | None:
     own, other = own[valid, :3], other[valid, :3]
     if not len(own):
         return 0.0
-    errors = [np.sqrt(squared_distance(each, 0.0)) for each in (own, other)]
-    apart, noise = np.sqrt(squared_distance(own, other)), float(np.median(np.minimum(*errors)))
+    own_errors, other_errors = (np.sqrt(squared_distance(each, 0.0)) for each in (own, other))
+    margin = float(
+        margins(own, other[None], float(np.median(np.minimum(own_errors, other_errors))))[0]
+    )
+    return None if math.isnan(margin) else margin
+
+
+def margins(own: np.ndarray, others: np.ndarray, noise: float) -> np.ndarray:
+    """The preference for one picture's residuals (N, 3) over each other's (M, N, 3), or NaN."""
+    errors = [np.sqrt(squared_distance(each, 0.0)) for each in (own, others)]
+    apart = np.sqrt(squared_distance(others, own))
     differing = apart > max(MIN_DIFFERENCE, NOISE_FACTOR * noise) + 0.3 * np.minimum(*errors)
-    if np.count_nonzero(differing) < MIN_DIFFERING:
-        return None
     # Something in front of the object may be nearer to one picture without being like it.
     near = np.minimum(apart / 2, NOISE_FACTOR * noise + 0.15 * apart)
-    for_first, for_second = ((error < near)[differing].mean() for error in errors)
-    return float(for_first - for_second)
+    for_own, for_other, count = (
+        np.count_nonzero(differing & each, axis=1)
+        for each in (errors[0] < near, errors[1] < near, True)
+    )
+    return np.where(count < MIN_DIFFERING, np.nan, (for_own - for_other) / np.maximum(count, 1))
 
 
 def _residuals(finding: Finding) -> np.ndarray:

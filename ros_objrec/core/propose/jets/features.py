@@ -26,9 +26,6 @@ class Features(NamedTuple):
     axes: np.ndarray  # the feature's orientation, with the length of its octave's pixel
     samples: np.ndarray  # float32 (N, samples)
 
-    def split(self, count: int) -> list[Features]:
-        return [Features(*part) for part in zip(*(np.array_split(each, count) for each in self))]
-
 
 class Region(NamedTuple):
     """A part of a frame, as a mask on one of its octaves."""

@@ -31,7 +31,7 @@ RANSAC_STRENGTH = 6.0  # a weaker cluster has too few points for perspective
 class Cluster:
     """Matches that agree on a placement of one view."""
 
-    owner: int
+    owner: int  # the member of their family that most of them are of
     strength: float  # their summed weight
     rows: np.ndarray  # of the frame's matches
     matches: Matches
@@ -99,7 +99,7 @@ class Ballot:
         x = np.floor(centres.real / pitch + _GRID_OFFSETS[2])
         y = np.floor(centres.imag / pitch + _GRID_OFFSETS[3])
         bins = (x * 1103 + y * 12289 + level * 6151).astype(np.int32)
-        bins += (turn.astype(np.int32) & (TURNS - 1)) * 24593 + m.owners * 769
+        bins += (turn.astype(np.int32) & (TURNS - 1)) * 24593 + m.families * 769
         bins += np.arange(len(bins), dtype=np.int32)[:, None] * 3079
         self._bins = bins & (TABLE - 1)
 
@@ -122,7 +122,11 @@ class Ballot:
             strength = float(m.weights[members] @ self._open[members])
             if strength >= 0.5 * strengths[number]:
                 self.withdraw(members)
-                yield Cluster(int(m.owners[seeds[number]]), strength, members, m)
+                owners = m.owners[members]
+                owner = (
+                    owners.min() + np.bincount(owners - owners.min(), m.weights[members]).argmax()
+                )
+                yield Cluster(int(owner), strength, members, m)
         self.withdraw(seeds)
 
     def _peaks(self, rows: np.ndarray) -> np.ndarray:
@@ -139,9 +143,9 @@ class Ballot:
     def _supporters(self, seeds: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a seed's number and a match that agrees with it, sorted by seed."""
         m = self._matches
-        rows = rows[np.argsort(m.owners[rows], kind="stable")]
+        rows = rows[np.argsort(m.families[rows], kind="stable")]
         starts, ends = (
-            np.searchsorted(m.owners[rows], m.owners[seeds], side) for side in ("left", "right")
+            np.searchsorted(m.families[rows], m.families[seeds], side) for side in ("left", "right")
         )
         seed = np.repeat(np.arange(len(seeds)), ends - starts)
         other = rows[np.arange(len(seed)) + (ends - np.cumsum(ends - starts))[seed]]
