@@ -61,8 +61,9 @@ def resolve(
     """Of look-alikes that nothing tells apart, a `wanted` one lends its name."""
     places = _places(findings)
     resolutions = []
-    for place, history in zip(places, _continued(places, histories)):
-        neighbours = [other[0] for other in places if other is not place]
+    overlapping = _overlapping([place[0] for place in places])
+    for place, beside, history in zip(places, overlapping, _continued(places, histories)):
+        neighbours = [places[number][0] for number in beside]
         place = [_in_context(scene, each, neighbours, history) for each in place]
         resolutions.append(_named(scene, place, history, wanted))
     return resolutions
@@ -70,23 +71,27 @@ def resolve(
 
 def _places(findings: Sequence[Finding]) -> list[list[Finding]]:
     """Findings that rest on the same pixels, the best first."""
-    places: list[list[Finding]] = []
-    for finding in sorted(findings, key=lambda each: -each.score):
-        place = next((place for place in places if _same_place(place[0], finding)), None)
-        if place is None:
-            places.append([finding])
-        else:
-            place.append(finding)
-    return places
+    ranked = sorted(findings, key=lambda each: -each.score)
+    places: dict[int, list[Finding]] = {}  # by the rank of the first
+    for number, (finding, beside) in enumerate(zip(ranked, _overlapping(ranked))):
+        same = (n for n in beside if n in places and _same_place(ranked[n], finding))
+        places.setdefault(next(same, number), []).append(finding)
+    return list(places.values())
 
 
-def _overlap(first: Finding, second: Finding) -> bool:
-    (x, y, width, height), (u, v, across, down) = first.bounds, second.bounds
-    return x < u + across and u < x + width and y < v + down and v < y + height
+def _overlapping(findings: Sequence[Finding]) -> list[list[int]]:
+    """For each finding, the others whose bounds meet its own."""
+    beside: list[list[int]] = [[] for _ in findings]
+    if len(findings) > 1:
+        bounds = np.array([each.bounds for each in findings])
+        before = (bounds[:, None, :2] < bounds[:, :2] + bounds[:, 2:]).all(axis=2)
+        for first, second in np.argwhere(before & before.T).tolist():
+            beside[first] += [second] * (first != second)
+    return beside
 
 
 def _same_place(better: Finding, other: Finding) -> bool:
-    if better.name == other.name and better.model.body and _overlap(better, other):
+    if better.name == other.name and better.model.body:
         # Two sides of one solid may each pass for the whole. A copy behind shows outside it.
         pairs = (better, other), (other, better)
         if all(a.encloses(b.supporting).mean() > SHARED for a, b in pairs):
@@ -95,7 +100,7 @@ def _same_place(better: Finding, other: Finding) -> bool:
             return True
     # What shows of a half-hidden object lies outside the one that hides it. Inside, it is a logo.
     taken = better.encloses if other.score < PARTLY else better.explains
-    if not _overlap(better, other) or taken(other.supporting).mean() <= SHARED:
+    if taken(other.supporting).mean() <= SHARED:
         return False
     # A blank margin may reach over a neighbour that is sound in itself.
     if other.contradicted or not better.contradicted:
@@ -107,16 +112,21 @@ def _same_place(better: Finding, other: Finding) -> bool:
 def _continued(places: list[list[Finding]], histories: Sequence[History]) -> list[History | None]:
     """The track that each place continues: the nearest pairs first."""
     pairs, continued = [], list[History | None]([None] * len(places))
+    centres = np.array([history.predicted.centre for history in histories])
     for number, place in enumerate(places if histories else ()):
         faces = {(each.name, each.model.shape.face) for each in place}
-        size = place[0].warp.stretch(place[0].alignment.support).size
-        for history in histories:
-            if (history.finding.name, history.finding.model.shape.face) in faces:
-                distance = history.predicted.apart(place[0].warp)
-                pairs += [(distance, number, history)] * (distance < GATE * size)
-    for _, number, history in sorted(pairs, key=lambda pair: pair[0]):
-        if continued[number] is None and history not in continued:
-            continued[number] = history
+        distances = np.abs(centres - place[0].warp.centre)
+        size = place[0].warp.stretch(place[0].alignment.anchors).size or min(place[0].bounds[2:])
+        for index in np.flatnonzero(distances < GATE * size).tolist():
+            last = histories[index].finding
+            pairs += [(distances[index], number, index)] * (
+                (last.name, last.model.shape.face) in faces
+            )
+    taken = set[int]()
+    for _, number, index in sorted(pairs):
+        if continued[number] is None and index not in taken:
+            continued[number] = histories[index]
+            taken.add(index)
     return continued
 
 
@@ -151,8 +161,7 @@ def _hidden(scene: Scene, finding: Finding, neighbours: Sequence[Finding]) -> np
     ideal = finding.warp.ideal(places).reshape(-1, 2)
     hidden = np.zeros(len(ideal), bool)
     for other in neighbours:
-        if _overlap(finding, other):
-            hidden |= other.agrees_at(ideal)
+        hidden |= other.agrees_at(ideal)
     if scene.depth is not None and isinstance(finding.warp, RigidWarp):
         ratios = _depth_ratios(scene, finding.warp, places.reshape(-1, 2))
         hidden |= (ratios > 0) & (ratios < IN_FRONT)

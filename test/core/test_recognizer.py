@@ -295,6 +295,14 @@ def test_a_chequered_floor_is_no_chessboard(chessboard, tilt, roll):
     )
 
 
+@pytest.mark.parametrize("square", [17, 24, 31])
+def test_a_floor_is_no_board_whatever_its_squares(square):
+    y, x = np.indices((40 * square, 40 * square)) // square
+    floor = np.dstack([(x + y) % 2 * 200 + 25] * 3).astype(np.uint8)
+    recognizer = taught({"board": floor[: 7 * square, : 9 * square]})
+    assert recognizer.detect(shot(put(wall(), floor, size=1100, tilt=45)[0]), near=True) == []
+
+
 def test_a_find_does_not_hide_a_hard_object():
     pictures = {"coffee": colour("coffee"), "cat": colour("cat")}
     alone, in_company = taught(pictures), taught(pictures | {"easy": colour("astronaut")})

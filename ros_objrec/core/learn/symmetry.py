@@ -24,7 +24,7 @@ _QUARTER = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 def turns_of_print(template: Template) -> np.ndarray:
     """Quarter and half turns of the face, (S, 3, 3)."""
-    return _holding(template, template.shape.turns)
+    return _holding(template, template.shape.turns)[0]
 
 
 def turns_of_shape(model: Appearance, canvas: Canvas) -> np.ndarray | None:
@@ -84,7 +84,7 @@ def repeats(template: Template) -> np.ndarray:
     ]
     face_from_pixels = template.shape.face_from_pixels(columns, rows)
     centre = face_from_pixels[:2] @ [columns // 2 - 0.5, rows // 2 - 0.5, 1]
-    moves = []
+    moves: list[np.ndarray] = []
     for count in range(4 if reach > 3 else 0):
         likeness = cv2.matchTemplate(picture, np.rot90(middle, -count).copy(), cv2.TM_CCOEFF_NORMED)
         peaks = (likeness > REPEATED) & (
@@ -94,18 +94,26 @@ def repeats(template: Template) -> np.ndarray:
             move = np.linalg.matrix_power(_QUARTER, count).copy()
             place = face_from_pixels[:2] @ [x + reach - 0.5, y + reach - 0.5, 1]
             move[:2, 2] = place - move[:2, :2] @ centre
-            if count or np.abs(move[:2, 2]).max() > 0.03:
+            if all(np.abs(move - other).max() > 0.03 for other in (np.eye(3), *moves)):
                 moves.append(move)
     moves.sort(key=lambda move: np.hypot(*move[:2, 2]))
-    held = _holding(template, moves[: 2 * MAX_REPEATS])[:MAX_REPEATS]
+    held = _holding(template, moves[: 2 * MAX_REPEATS])[1][:MAX_REPEATS]
     # A pattern can be stepped both ways. One slight shift alone is chance, on fine texture.
-    lone_shift = len(held) == 1 and held[0, 0, 0] == 1 and np.abs(held[0, :2, 2]).max() < 0.1
+    lone_shift = len(held) == 1 and held[0, 0, 0] > 0.9 and np.abs(held[0, :2, 2]).max() < 0.1
     return held[:0] if lone_shift else held
 
 
-def _holding(template: Template, moves: list[np.ndarray]) -> np.ndarray:
+def _holding(template: Template, moves: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The moves under which the picture agrees with itself: as given, and with exact shifts."""
     thumbnail, patches = template.thumbnail, template.patches(min(12, template.top_level), 0)
-    scene = Scene.of(thumbnail)
-    warp = Warp(np.linalg.inv(template.shape.face_from_pixels(*thumbnail.shape[::-1])))
-    held = [m for m in moves if align(scene, patches, None, warp.after(m), 0, 4).score > SAME]
-    return np.reshape(held, (-1, 3, 3))
+    scene, face_from_pixels = (
+        Scene.of(thumbnail),
+        template.shape.face_from_pixels(*thumbnail.shape[::-1]),
+    )
+    warp, given, exact = Warp(np.linalg.inv(face_from_pixels)), [], []
+    for move in moves:
+        if (fit := align(scene, patches, None, warp.after(move), 0, 4)).score > SAME:
+            found = face_from_pixels @ fit.warp.ideal_from_face
+            given.append(move)
+            exact.append(np.column_stack([move[:, :2], found[:, 2] / found[2, 2]]))
+    return np.reshape(given, (-1, 3, 3)), np.reshape(exact, (-1, 3, 3))

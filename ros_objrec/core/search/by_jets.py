@@ -19,12 +19,13 @@ from ..verify.finding import Finding, Rejection
 from ..verify.hypothesis import Hypothesis
 from ..verify.scene import Scene
 from ..verify.variants import among_variants
-from ..verify.verification import verify
+from ..verify.verification import GOES_ON, verify
 
 STRONG = 3.5  # a cluster this strong is seldom chance
 CROWD = 4  # finds
 RIVAL_STRENGTH = 0.2  # of a find's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another placement may fit better
+FLOOR_SIZES = 0.5  # the logarithm of the ratio within which squares are taken to be of one floor
 NEARBY = 0.12  # of a solid's length, between a match and where the find puts it
 
 
@@ -103,6 +104,11 @@ def by_jets(
                 )
                 claim(result, strength)
                 yield from undecided
+            elif result.reason == GOES_ON:  # the rest of the floor would say the same
+                sizes = np.abs(matches.scales) / np.abs(matches.scales[rows]).mean()
+                ballot.withdraw(
+                    (matches.owners == model.owner) & (np.abs(np.log(sizes)) < FLOOR_SIZES)
+                )
             yield result
             if not floor:  # a contest for a place that is taken costs the others nothing
                 budget.record(strength, isinstance(result, Finding))

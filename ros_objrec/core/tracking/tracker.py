@@ -94,7 +94,7 @@ class Tracker:
     def _remember(self, recognition: Recognition) -> list[Detection]:
         """Continue or begin a track for each face, and give the detections their ids."""
         waiting = {track.history: track for track in self._tracks}
-        detections, tracks = [], list[Track]()
+        detections, tracks, given = [], list[Track](), set[int]()
         for instance in recognition.instances:
             faces = [recognition.resolutions[index] for index in instance.indices]
             lasts = [waiting.pop(face.history) if face.history else None for face in faces]
@@ -102,8 +102,9 @@ class Tracker:
             earlier = {
                 last.track_id for last in lasts if last and last.history.finding.name == name
             }
-            earlier -= {track.track_id for track in tracks}
+            earlier -= given
             track_id = min(earlier) if earlier else next(self._ids)
+            given.add(track_id)
             detections.append(replace(instance.detection, track_id=track_id))
             for face, last in zip(faces, lasts):
                 warp, pose = face.finding.warp, instance.detection.pose

@@ -47,6 +47,6 @@ def goes_on(scene: Scene, model: Appearance, fit: Fit) -> bool:
         )
         clear = np.abs(transform(move, patches.centres)) - model.shape.half_extent
         patches = patches[clear.max(axis=1) > PATCH / 2 / patches.size]
-        if len(patches) >= 4 and align(scene, patches, None, beyond, fit.octave, 1).score > GOES_ON:
+        if len(patches) >= 4 and align(scene, patches, None, beyond, fit.octave, 2).score > GOES_ON:
             return True
     return False

@@ -23,6 +23,8 @@ PROOF, PROOF_BY_SCORE = 9.5, 5.0
 # A track is one hypothesis, not the best of thousands, so chance reaches far less.
 TRACK_PROOF, TRACK_SCORE = 4.0, 0.3
 UNMOVED = 0.99  # of its last score; a slip to another repeat of a pattern costs more
+SEAMLESS = 0.95  # the score of a pattern that no step can improve
+GOES_ON = "its pattern goes on beyond its outline"
 KEPT = 0.5  # of its last score; a steeper fall may mean another object
 # The standard error of the corners, in units of the face's size. A track may pass through views so
 # steep that this is a pixel or two, and its covariance then says so.
@@ -41,16 +43,19 @@ def verify(
     rejection = Rejection(model, "the pixels there do not resemble it")
     for fit in fits(scene, model, hypothesis):
         may_slip = len(model.repeats) and not (past and fit.score > UNMOVED * past.score)
+        if may_slip and fit.score > SEAMLESS and goes_on(scene, model, fit):
+            return Rejection(model, GOES_ON, fit.evidence)
         if may_slip:
             warp = best_repeat(scene, model, fit.warp)
             whole = Hypothesis(warp, model.shape.corners, 2.0, strong=True)
             fit = next(fits(scene, model, whole), fit)
-        if _is_proven(model, fit, past) and model.body:
+        proven = _is_proven(model, fit, past)
+        if proven and model.body:
             fit, others = unmirrored(scene, model, fit)
             return _solid(scene, *in_best_view(scene, model, fit), others, past)
-        if _is_proven(model, fit, past):
+        if proven:
             if may_slip and goes_on(scene, model, fit):
-                return Rejection(model, "its pattern goes on beyond its outline", fit.evidence)
+                return Rejection(model, GOES_ON, fit.evidence)
             alignment, error = alignment_of(fit, model.template)
             if error < (TRACK_ERROR if past else MAX_ERROR) and _is_in_view(scene, model, fit):
                 verdict = judge(scene, model, fit, past.verdict if past else None)
@@ -104,6 +109,8 @@ def _solid(
 def _is_proven(model: Model, fit: Fit, past: Finding | None) -> bool:
     if len(fit.support) < 5:
         return False
+    if past is not None and fit.score > max(CONVINCING, UNMOVED * past.score):
+        return True
     if past is not None and fit.score > max(TRACK_SCORE, KEPT * past.score):
         # Steep views smear the patches into a few like stripes, which must not end a track.
         return fit.proves(TRACK_PROOF) or fit.evidence * fit.score**2 > PROOF / 4

@@ -84,6 +84,11 @@ class Neighbours(NamedTuple):
     leads: np.ndarray  # of the correlation, over the best that chance would typically give
 
 
+def _rows(array: np.ndarray) -> np.ndarray:
+    """Each row as one item, which NumPy moves far more quickly."""
+    return np.ascontiguousarray(array).view(f"V{array.shape[1] * array.itemsize}")[:, 0]
+
+
 class _Segment:
     """Features sorted by cell. Their signatures are padded, so that each cell has whole blocks."""
 
@@ -93,17 +98,26 @@ class _Segment:
         dropped: Collection[int],
         tier: int | None,
     ) -> None:
-        cells = np.concatenate([postings.cells for postings, _ in parts])
+        count = sum(len(owners) for _, owners in parts)
+        self.tier = sum(count > most for most, _ in TIERS) if tier is None else tier
+        keys = np.concatenate([postings.cells[:, self.tier] for postings, _ in parts])
         owners = np.concatenate([owners for _, owners in parts])
-        self.tier = sum(len(cells) > most for most, _ in TIERS) if tier is None else tier
-        keys = cells[:, self.tier].copy()
         order = np.argsort(keys, kind="stable")
         if dropped:
             order = order[~np.isin(owners, list(dropped))[order]]
         self.size, self.owners, keys = len(order), owners[order], keys[order]
-        codes = np.concatenate([p.codes for p, _ in parts]).take(order, axis=0)
-        frames = np.concatenate([p.frames for p, _ in parts]).take(order, axis=0)
-        self.postings = Postings(cells.take(order, axis=0), codes, frames)
+        # Each part goes straight to its places, as a joined copy would double the memory.
+        places = np.full(count, self.size, np.int32)  # the dropped go to a spare last row
+        places[order] = np.arange(self.size, dtype=np.int32)
+        del order, owners
+        columns = [np.empty((self.size + 1, each.shape[1]), each.dtype) for each in parts[0][0]]
+        targets, start = [_rows(column) for column in columns], 0
+        for postings, _ in parts:
+            own = places[start : (start := start + len(postings.cells))].astype(np.intp)
+            for target, column in zip(targets, postings):
+                target[own] = _rows(column)
+        self.postings = Postings(*(column[:-1] for column in columns))
+        codes = self.postings.codes
 
         book = codebook(self.tier)
         counts = np.bincount(keys, minlength=book.size)
@@ -162,7 +176,7 @@ class Index:
     dropped: frozenset[int] = frozenset()  # forgotten owners whose features are still in the bulk
 
     def changed(self, added: Mapping[int, Postings], removed: Collection[int]) -> Index:
-        parts = [(p, np.full(len(p.cells), owner, np.int32)) for owner, p in added.items()]
+        parts = [(p, np.broadcast_to(np.int32(owner), len(p.cells))) for owner, p in added.items()]
         dropped = self.dropped | set(removed)
         kept, merged = self.segments[:1], self.segments[1:]
         churn = sum(len(owners) for _, owners in parts) + sum(segment.size for segment in merged)

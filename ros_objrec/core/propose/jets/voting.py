@@ -24,6 +24,8 @@ SEEDS_PER_MATCH, MIN_SEEDS = 0.03, 32  # the peaks that are examined in one roun
 # An excellent match weighs 1. A large object offers many more, so it needs more for each doubling.
 MIN_STRENGTH, SMALL, STRENGTH_PER_DOUBLING = 1.25, 64, 0.28
 MIN_CENTRALITY = 4.5  # summed over the grids, below which no such cluster is to be expected
+SPAN = 2.5  # object sizes within which a match can support another
+MAX_PAIRS = 100_000  # of a seed and a match, in one round
 RANSAC_STRENGTH = 6.0  # a weaker cluster has too few points for perspective
 
 
@@ -113,6 +115,7 @@ class Ballot:
             return
         seeds = self._peaks(rows)
         seed, other = self._supporters(seeds, rows)
+        seeds = seeds[: seed[-1] + 1]  # each supports itself; those that had no turn wait
         strengths = np.bincount(seed, m.weights[other], len(seeds))
         bounds = np.searchsorted(seed, np.arange(len(seeds) + 1)).tolist()
         doublings = np.log2(np.maximum(np.abs(m.scales[seeds]) / SMALL, 1))
@@ -143,10 +146,12 @@ class Ballot:
     def _supporters(self, seeds: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a seed's number and a match that agrees with it, sorted by seed."""
         m = self._matches
-        rows = rows[np.argsort(m.families[rows], kind="stable")]
-        starts, ends = (
-            np.searchsorted(m.families[rows], m.families[seeds], side) for side in ("left", "right")
-        )
+        # Sorted by family and then from left to right, a seed's neighbours are one run.
+        keys = m.families * 1e6 + m.points.real.astype(float)
+        rows = rows[np.argsort(keys[rows])]
+        reach = np.minimum(SPAN * np.abs(m.scales[seeds]), 4e5)
+        starts, ends = np.searchsorted(keys[rows], keys[seeds] + np.outer((-1, 1), reach))
+        ends = np.where(np.cumsum(ends - starts) - (ends - starts) < MAX_PAIRS, ends, starts)
         seed = np.repeat(np.arange(len(seeds)), ends - starts)
         other = rows[np.arange(len(seed)) + (ends - np.cumsum(ends - starts))[seed]]
         scales = m.scales[seeds]
