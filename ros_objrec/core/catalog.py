@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -47,8 +47,11 @@ class Catalog:
         families = [Family(group) for group in groups.values() if len(group) > 1]
         return {member.owner: family for family in families for member in family.members}
 
-    def changed(self, added: Sequence[Summary] = (), removed: Collection[str] = ()) -> Catalog:
-        """A catalog with these objects added or replaced, and those removed."""
+    def changed(self, added: list[Summary], removed: Collection[str] = ()) -> Catalog:
+        """A catalog with these objects added or replaced, and those removed.
+
+        It empties `added`, so that a large library is not held twice while it is indexed.
+        """
         gone = {*removed, *(summary.info.name for summary in added)}
         infos = {name: info for name, info in self.infos.items() if name not in gone}
         models = {owner: m for owner, m in self.models.items() if m.info.name not in gone}
@@ -73,7 +76,7 @@ class Catalog:
         return self
 
     def _with(
-        self, infos: dict[str, ObjectInfo], models: dict[int, Model], added: Sequence[Summary]
+        self, infos: dict[str, ObjectInfo], models: dict[int, Model], added: list[Summary]
     ) -> Catalog:
         dropped = self.models.keys() - models.keys()
         postings, owner = dict[int, Postings](), len(self.leaders)
@@ -91,6 +94,7 @@ class Catalog:
                 owner += 1
             views = Body(views).models if views[0].shape.surface else views
             models |= {view.owner: view for view in views}
+        added.clear()
         known = [model for number, model in models.items() if number < len(self.leaders)]
         leaders = leaders_of(
             [models[n] for n in range(len(self.leaders), owner)], known, self.leaders

@@ -257,7 +257,7 @@ class Recognizer:
                 self._library.remove(name)
             elif name not in self._catalog.infos:
                 raise ObjrecError(f"No object is named {name!r}; list shows the names.")
-            self._catalog = self._catalog.changed(removed=[name])
+            self._catalog = self._catalog.changed([], [name])
 
     def refresh(self) -> bool:
         """Take up what other processes have changed in the folder. True if there was anything."""
@@ -274,9 +274,9 @@ class Recognizer:
             loaded = [
                 features_cache.current(self._library, s, save_rebuilt) for s in changes.loaded
             ]
-            self._catalog = self._catalog.changed(
-                [s for s in loaded if s], changes.removed
-            ).warmed()
+            changes.loaded[:] = filter(None, loaded)
+            del loaded
+            self._catalog = self._catalog.changed(changes.loaded, changes.removed).warmed()
             return True
 
     @contextmanager

@@ -10,8 +10,12 @@ from ros_objrec.core.learn.solids import scans
 from ros_objrec.core.library import Library
 from ros_objrec.core.library.archive import export_archive, import_archive
 
-trimesh = pytest.importorskip("trimesh", reason="scans need the optional trimesh")
 BOX = carton()
+
+
+@pytest.fixture(autouse=True)
+def trimesh():
+    return pytest.importorskip("trimesh", reason="scans need the optional trimesh")
 
 
 def assert_found(recognizer, mesh=BOX, turn=140, rise=30):
@@ -45,7 +49,7 @@ def test_an_obj_in_millimetres_that_is_inside_out(tmp_path):
     assert_found(recognizer)
 
 
-def test_a_ply_with_coloured_vertices(tmp_path):
+def test_a_ply_with_coloured_vertices(tmp_path, trimesh):
     mesh = trimesh.load(write_scan(BOX, tmp_path / "box.glb"), force="mesh", process=False)
     for _ in range(7):
         mesh = mesh.subdivide()
@@ -65,7 +69,7 @@ def test_a_back_like_the_front_is_ambiguous_unless_another_side_shows(tmp_path):
     assert not assert_found(recognizer, twice, 215, 10).pose.ambiguous
 
 
-def test_bad_scans_are_refused_with_the_remedy(tmp_path):
+def test_bad_scans_are_refused_with_the_remedy(tmp_path, trimesh):
     good = write_scan(BOX, tmp_path / "good.glb")
     (tmp_path / "cut.glb").write_bytes(good.read_bytes()[:900])
     (tmp_path / "noise.ply").write_bytes(np.random.default_rng(0).bytes(2000))

@@ -100,6 +100,16 @@ def test_uploads_have_the_product_s_limits(served):
     assert "no GLB, OBJ or PLY" in served.refusal("scan?file=cat.stl&name=cat", b"solid")
 
 
+def test_an_uploaded_scan_cannot_name_other_files_as_its_print(served, tmp_path):
+    pytest.importorskip("trimesh")
+    (tmp_path / "private.png").write_bytes(encoded(photo("cat")))
+    (tmp_path / "private.mtl").write_text(f"newmtl a\nmap_Kd {tmp_path}/private.png\n")
+    triangle = "usemtl a\nv 0 0 0\nv .2 0 0\nv 0 .2 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n"
+    for start in ("", "../" * 8):
+        scan = f"mtllib {start}{tmp_path}/private.mtl\n{triangle}".encode()
+        assert "a.obj has no print" in served.refusal("scan?file=a.obj&name=a", scan)
+
+
 @pytest.mark.parametrize(
     ("path", "body", "cause"),
     [

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import math
+import mmap
 import os
 import re
 import struct
@@ -36,6 +37,7 @@ _MAX_OBJECT_PIXELS = 256_000_000  # of all views; a small PNG can unpack to a gr
 _MAGIC = b"\x89OBJREC\n"
 _VERSION = struct.Struct("<8sI")  # the part of the preamble that no later format may change
 _PREAMBLE = struct.Struct("<8sIII")  # magic, version, the header's length and its CRC-32
+_MAPPED = 50_000  # bytes
 _ALIGNMENT = 16  # arrays are used in place, so each starts where any sample type may
 _SURFACE_MATRICES = {"face_from_grid": 3, "rays_from_face": 3, "object_from_camera": 4}
 
@@ -173,7 +175,7 @@ def _refusing_damage(source: str) -> Iterator[None]:
         ) from error
 
 
-def _read(stream: BinaryIO, source: str) -> tuple[Summary, Iterator[bytearray]]:
+def _read(stream: BinaryIO, source: str) -> tuple[Summary, Iterator[memoryview]]:
     """The summary, and the pictures' bytes, which are read only when asked for."""
     refuse_newer(stream, source)
     size = stream.seek(0, os.SEEK_END)
@@ -182,7 +184,7 @@ def _read(stream: BinaryIO, source: str) -> tuple[Summary, Iterator[bytearray]]:
     magic, version, length, checksum = _PREAMBLE.unpack(stream.read(_PREAMBLE.size))
     _require(magic == _MAGIC and version >= 1, "it is no object file")
     _require(size <= MAX_OBJECT_BYTES and length <= _MAX_HEADER_BYTES, "it is too large")
-    header = json.loads(_read_block(stream, {"length": length, "crc32": checksum}))
+    header = json.loads(bytes(_read_block(stream, {"length": length, "crc32": checksum})))
     features, views = header["features"], header["views"]
     depths = header["depths"] if version > 1 else _describe(b"")
     lengths = [block["length"] for block in (features, depths, *views)]
@@ -205,13 +207,18 @@ def _describe(block: bytes | bytearray) -> dict[str, int]:
     return {"length": len(block), "crc32": zlib.crc32(block)}
 
 
-def _read_block(stream: BinaryIO, described: dict[str, int]) -> bytearray:
-    block = bytearray(stream.read(described["length"]))
+def _read_block(stream: BinaryIO, described: dict[str, int]) -> memoryview:
+    # Unlike the heap, mapped memory goes back to the system as soon as it is freed.
+    length = described["length"]
+    block = memoryview(
+        mmap.mmap(-1, length, mmap.MAP_PRIVATE) if length > _MAPPED else bytearray(length)
+    )
+    stream.readinto(block)  # type: ignore[attr-defined]
     _require(zlib.crc32(block) == described["crc32"], "a checksum fails")
     return block
 
 
-def _array(block: bytearray, dtype: str, shape: list[int], offset: int) -> np.ndarray:
+def _array(block: memoryview, dtype: str, shape: list[int], offset: int) -> np.ndarray:
     _require(bool(re.fullmatch(r"[<>|][biufc]\d+", dtype)), "its features are not numbers")
     return np.frombuffer(block, dtype, math.prod(map(int, shape)), offset).reshape(shape)
 
@@ -237,7 +244,7 @@ def _info(stored: dict[str, Any]) -> ObjectInfo:
     return info
 
 
-def _shape(stored: dict[str, Any], grids: bytearray) -> FaceShape:
+def _shape(stored: dict[str, Any], grids: memoryview) -> FaceShape:
     matrix = np.array(stored["face_from_taught"], float).reshape(3, 3)
     doubts = {name: float(value) for name, value in stored.get("doubt", {}).items()}
     _require(all(0 <= value < math.inf for value in doubts.values()), "a doubt is impossible")
@@ -248,7 +255,7 @@ def _shape(stored: dict[str, Any], grids: bytearray) -> FaceShape:
     return shape
 
 
-def _surface(stored: dict[str, Any], grids: bytearray) -> Surface:
+def _surface(stored: dict[str, Any], grids: memoryview) -> Surface:
     depth = _array(grids, **stored["depth"]).astype(np.float32)
     matrices = [
         np.array(stored[name], float).reshape(n, n) for name, n in _SURFACE_MATRICES.items()

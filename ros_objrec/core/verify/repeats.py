@@ -38,8 +38,9 @@ def best_repeat(scene: Scene, model: Appearance, warp: Warp) -> Warp:
     return best.warp
 
 
-def goes_on(scene: Scene, model: Appearance, fit: Fit) -> bool:
-    """Whether the pattern continues where the object would end, as a chequered floor does."""
+def goes_on(scene: Scene, model: Appearance, fit: Fit) -> list[bool]:
+    """For each way that shows, whether the pattern continues past the outline, like a floor."""
+    ways = []
     for move in model.repeats @ model.repeats:
         beyond = fit.warp.after(move)
         patches = patches_for(
@@ -47,6 +48,6 @@ def goes_on(scene: Scene, model: Appearance, fit: Fit) -> bool:
         )
         clear = np.abs(transform(move, patches.centres)) - model.shape.half_extent
         patches = patches[clear.max(axis=1) > PATCH / 2 / patches.size]
-        if len(patches) >= 4 and align(scene, patches, None, beyond, fit.octave, 2).score > GOES_ON:
-            return True
-    return False
+        if len(patches) >= 4:
+            ways.append(align(scene, patches, None, beyond, fit.octave, 2).score > GOES_ON)
+    return ways

@@ -23,7 +23,7 @@ PROOF, PROOF_BY_SCORE = 9.5, 5.0
 # A track is one hypothesis, not the best of thousands, so chance reaches far less.
 TRACK_PROOF, TRACK_SCORE = 4.0, 0.3
 UNMOVED = 0.99  # of its last score; a slip to another repeat of a pattern costs more
-SEAMLESS = 0.95  # the score of a pattern that no step can improve
+SEAMLESS = 0.95  # the score from which a pattern that goes on all round is not stepped
 GOES_ON = "its pattern goes on beyond its outline"
 KEPT = 0.5  # of its last score; a steeper fall may mean another object
 # The standard error of the corners, in units of the face's size. A track may pass through views so
@@ -43,7 +43,7 @@ def verify(
     rejection = Rejection(model, "the pixels there do not resemble it")
     for fit in fits(scene, model, hypothesis):
         may_slip = len(model.repeats) and not (past and fit.score > UNMOVED * past.score)
-        if may_slip and fit.score > SEAMLESS and goes_on(scene, model, fit):
+        if may_slip and fit.score > SEAMLESS and min(goes_on(scene, model, fit), default=False):
             return Rejection(model, GOES_ON, fit.evidence)
         if may_slip:
             warp = best_repeat(scene, model, fit.warp)
@@ -54,7 +54,7 @@ def verify(
             fit, others = unmirrored(scene, model, fit)
             return _solid(scene, *in_best_view(scene, model, fit), others, past)
         if proven:
-            if may_slip and goes_on(scene, model, fit):
+            if may_slip and any(goes_on(scene, model, fit)):
                 return Rejection(model, GOES_ON, fit.evidence)
             alignment, error = alignment_of(fit, model.template)
             if error < (TRACK_ERROR if past else MAX_ERROR) and _is_in_view(scene, model, fit):

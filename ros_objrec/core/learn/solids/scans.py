@@ -54,8 +54,16 @@ def _read(path: Path, metres: float) -> Mesh:
         import trimesh
     except (ImportError, TypeError):  # the second is from a new trimesh on Humble's NumPy
         raise ObjrecError(f"{path} is a scan. {how_to_install('trimesh==4.6.13')}") from None
+
+    class Beside(trimesh.resolvers.FilePathResolver):
+        """A scan may come from anyone, and trimesh 4 would read whatever file it names."""
+
+        def get(self, name: str) -> bytes:
+            inside = (path.parent / name.strip()).resolve().is_relative_to(path.parent.resolve())
+            return super().get(name if inside else Path(name).name)
+
     try:
-        loaded: Any = trimesh.load(path, force="mesh", process=False)
+        loaded: Any = trimesh.load(path, force="mesh", process=False, resolver=Beside(str(path)))
         vertices, faces = np.array(loaded.vertices, float) * metres, np.array(loaded.faces, int)
         paint, texture = _print_of(loaded.visual) if len(faces) else (None, None)
     except Exception as error:  # its readers raise whatever the damage leads them into

@@ -6,7 +6,7 @@ to its own are compared in full.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -84,50 +84,41 @@ class Neighbours(NamedTuple):
     leads: np.ndarray  # of the correlation, over the best that chance would typically give
 
 
-def _rows(array: np.ndarray) -> np.ndarray:
-    """Each row as one item, which NumPy moves far more quickly."""
-    return np.ascontiguousarray(array).view(f"V{array.shape[1] * array.itemsize}")[:, 0]
-
-
 class _Segment:
-    """Features sorted by cell. Their signatures are padded, so that each cell has whole blocks."""
+    """Features in the order added, and their signatures by cell, padded to whole blocks."""
 
     def __init__(
-        self,
-        parts: Sequence[tuple[Postings, np.ndarray]],
-        dropped: Collection[int],
-        tier: int | None,
+        self, parts: list[tuple[Postings, np.ndarray]], dropped: Collection[int], tier: int | None
     ) -> None:
-        count = sum(len(owners) for _, owners in parts)
-        self.tier = sum(count > most for most, _ in TIERS) if tier is None else tier
-        keys = np.concatenate([postings.cells[:, self.tier] for postings, _ in parts])
-        owners = np.concatenate([owners for _, owners in parts])
-        order = np.argsort(keys, kind="stable")
-        if dropped:
-            order = order[~np.isin(owners, list(dropped))[order]]
-        self.size, self.owners, keys = len(order), owners[order], keys[order]
-        # Each part goes straight to its places, as a joined copy would double the memory.
-        places = np.full(count, self.size, np.int32)  # the dropped go to a spare last row
-        places[order] = np.arange(self.size, dtype=np.int32)
-        del order, owners
-        columns = [np.empty((self.size + 1, each.shape[1]), each.dtype) for each in parts[0][0]]
-        targets, start = [_rows(column) for column in columns], 0
-        for postings, _ in parts:
-            own = places[start : (start := start + len(postings.cells))].astype(np.intp)
-            for target, column in zip(targets, postings):
-                target[own] = _rows(column)
-        self.postings = Postings(*(column[:-1] for column in columns))
-        codes = self.postings.codes
+        """It empties `parts`, so that each is freed once it is copied."""
+        count, gone = sum(len(owners) for _, owners in parts), list(dropped)
+        columns = [
+            np.empty((count, *each.shape[1:]), each.dtype) for each in (*parts[0][0], parts[0][1])
+        ]
+        self.size = 0
+        parts.reverse()
+        while parts:
+            postings, owners = parts.pop()
+            kept = np.flatnonzero(~np.isin(owners, gone)) if gone else slice(None)
+            for column, part in zip(columns, (*postings, owners)):
+                rows = part[kept]
+                column[self.size : self.size + len(rows)] = rows
+            self.size += len(rows)
+        cells, codes, frames, self.owners = (column[: self.size] for column in columns)
+        self.postings = Postings(cells, codes, frames)
+        self.tier = sum(self.size > most for most, _ in TIERS) if tier is None else tier
 
-        book = codebook(self.tier)
+        book, keys = codebook(self.tier), cells[:, self.tier].copy()
+        self._by_cell = np.argsort(keys, kind="stable").astype(np.int32)
         counts = np.bincount(keys, minlength=book.size)
         self.spans, self._ends = -(-counts // BLOCK), np.cumsum(counts)
         self._first_blocks = np.cumsum(self.spans) - self.spans
         self._gaps = self._first_blocks * BLOCK - (self._ends - counts)  # the padding before a cell
         self._signatures = np.zeros((self.spans.sum(), BLOCK), np.uint64)
         for first in range(0, self.size, CHUNK):
-            own, centres = keys[first : first + CHUNK], book.projections
-            bits = signatures(project(codes[first : first + CHUNK]), centres.take(own, axis=0))
+            chunk = self._by_cell[first : first + CHUNK]
+            own = keys.take(chunk)
+            bits = signatures(project(codes.take(chunk, 0)), book.projections.take(own, axis=0))
             self._signatures.put(self._gaps.take(own) + np.arange(first, first + len(own)), bits)
 
     def sift(
@@ -150,7 +141,7 @@ class _Segment:
         probe = probe.take(read)
         features = (blocks.take(read) - read) * BLOCK + hits - self._gaps.take(cells).take(probe)
         real = np.flatnonzero(features < self._ends.take(cells).take(probe))
-        return queries.take(probe.take(real)), features.take(real)
+        return queries.take(probe.take(real)), self._by_cell.take(features.take(real))
 
     def neighbours(
         self, descriptors: np.ndarray, chance: np.ndarray, queries: np.ndarray, features: np.ndarray
@@ -175,8 +166,10 @@ class Index:
     segments: tuple[_Segment, ...] = ()  # the bulk, then the recent additions to a large bulk
     dropped: frozenset[int] = frozenset()  # forgotten owners whose features are still in the bulk
 
-    def changed(self, added: Mapping[int, Postings], removed: Collection[int]) -> Index:
+    def changed(self, added: dict[int, Postings], removed: Collection[int]) -> Index:
+        """It empties `added`."""
         parts = [(p, np.broadcast_to(np.int32(owner), len(p.cells))) for owner, p in added.items()]
+        added.clear()
         dropped = self.dropped | set(removed)
         kept, merged = self.segments[:1], self.segments[1:]
         churn = sum(len(owners) for _, owners in parts) + sum(segment.size for segment in merged)

@@ -113,7 +113,8 @@ class Ballot:
         m, rows = self._matches, np.flatnonzero(self._open)
         if not len(rows):
             return
-        seeds = self._peaks(rows)
+        if not len(seeds := self._peaks(rows)):
+            return
         seed, other = self._supporters(seeds, rows)
         seeds = seeds[: seed[-1] + 1]  # each supports itself; those that had no turn wait
         strengths = np.bincount(seed, m.weights[other], len(seeds))
