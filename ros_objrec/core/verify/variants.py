@@ -13,12 +13,12 @@ from ..model.model import Model
 from .comparison import Comparison
 from .finding import Finding
 from .hypothesis import Hypothesis
-from .look_alikes import DECISIVE, margins
+from .look_alikes import DECISIVE, margins, preference
 from .scene import Scene
 from .verification import verify
 
 SWITCHES = 2  # the second member's comparison is fitted to truer colours, and so reads better
-OUTLYING = 40.0  # grey levels; a cover is no further from one member than from another
+OUTLYING = 20.0  # grey levels, beyond which a cover counts little more against one than another
 
 
 def among_variants(scene: Scene, finding: Finding, family: Family | None) -> list[Finding]:
@@ -26,25 +26,33 @@ def among_variants(scene: Scene, finding: Finding, family: Family | None) -> lis
     if family is None or not (family.has_variants or finding.contradicted):
         return [finding]
     tried = [finding.model]
-    while len(tried) <= SWITCHES:
-        closest = _read(family, finding.model, finding.verdict.comparison)[0]
+    while len(tried) <= SWITCHES and finding.verdict.age == 0:  # an older one has had its turn
+        closest = _read(family, finding.model, finding.verdict.comparison, finding.contradicted)[0]
         if closest in tried:
             break
         tried.append(closest)
         hypothesis = Hypothesis(finding.warp, finding.alignment.support, 0.5, strong=True)
         other = verify(scene, closest, hypothesis)
-        if not isinstance(other, Finding) or (other.contradicted and not finding.contradicted):
+        if not isinstance(other, Finding):
             break
-        finding = other
-    undecided = _read(family, finding.model, finding.verdict.comparison)[1]
+        as_sound = other.contradicted == finding.contradicted
+        if finding.contradicted > other.contradicted or (
+            as_sound and (preference(finding, other) or 0) < 0
+        ):
+            finding = other
+    undecided = _read(family, finding.model, finding.verdict.comparison, finding.contradicted)[1]
     return [finding, *(replace(finding, model=model) for model in undecided)]
 
 
 @lru_cache(maxsize=256)  # a track keeps its comparison for many frames
-def _read(family: Family, model: Model, comparison: Comparison) -> tuple[Model, list[Model]]:
+def _read(
+    family: Family, model: Model, comparison: Comparison, contradicted: bool
+) -> tuple[Model, list[Model]]:
     """The member that is closest to the frame, and the others that are no worse than this one."""
     valid = (comparison.reference.core * comparison.shown).ravel() > 0.99
-    residuals = (comparison.seen.colours - comparison.relit).reshape(-1, 3)
+    # Light that was fitted to the wrong colours may have explained the difference away.
+    expected = comparison.taught.colours if contradicted else comparison.relit
+    residuals = (comparison.seen.colours - expected).reshape(-1, 3)
     noise = (
         float(np.median(np.sqrt(squared_distance(residuals[valid][::3], 0.0))))
         if valid.any()
@@ -56,9 +64,10 @@ def _read(family: Family, model: Model, comparison: Comparison) -> tuple[Model, 
     if comparison.colourless:
         differences = (differences @ GREY)[..., None]
     others = own - differences
-    costs = np.minimum(squared_distance(others, 0.0), OUTLYING**2).sum(axis=1)
-    decided = margins(own, others, noise) >= DECISIVE
-    closest = int(np.argmin(np.where(decided, np.inf, costs)))
-    closest = closest if costs[closest] < 0.9 * costs[number] else number
+    costs = np.log(squared_distance(others, 0.0) + OUTLYING**2).sum(axis=1)
+    leads = margins(own, others, noise)
+    closest, decided = int(costs.argmin()), leads >= DECISIVE
+    if np.isnan(leads[closest]) and not contradicted:  # it may be closer by noise alone
+        closest = number
     left = {each.info.name: each for each, out in zip(family.members, decided) if not out}
     return family.members[closest], [each for name, each in left.items() if name != model.info.name]
