@@ -163,3 +163,13 @@ def test_an_accepted_print_is_named_as_well_as_the_first():
     assert report.info.size == pytest.approx(size)
     assert [len(tracker.update(image, n / 30, CAMERA)) for n in range(1, 9)][-3:] == [1, 1, 1]
     assert len(recognizer.detect(frame(CAN, pose)[0], CAMERA)) == 1
+
+
+def test_depth_places_a_can_that_is_steep_or_partly_hidden():
+    pose = seen_from(CAN, 0, 40, 0.4, roll=15)
+    image, depth, mask = frame(CAN, pose)
+    mask[:, :290] = False
+    options = {"diameter": DIAMETER, "mask": mask, "camera": CAMERA, "depth": depth}
+    report = Recognizer().learn("soup", image, **options)
+    assert error(CAN, report.pose, pose) < 0.004
+    assert report.info.size.height == pytest.approx(WAY_ROUND * 380 / 900, rel=0.06)

@@ -24,6 +24,7 @@ from ...teaching.corners import read_corners
 from ...verify.scene import Scene
 from ..learning import Request
 from . import cans
+from .can_by_depth import stance
 from .measuring import bounding_box, is_flat, measured, seen_view
 from .views import Capture, moved
 
@@ -64,12 +65,17 @@ def _can(request: Request, diameter: float) -> Capture:
             raise ObjrecError("A width is that of the flat label. For a photo of a can, give none.")
         label = prepare_view(request.picture, request.marks, width=width, camera=request.camera)
         return cans.from_label(label.view.picture, width, diameter)
-    marks = request.marks
+    marks, picture, camera, depth = request.marks, request.picture, request.camera, request.depth
+    if camera is not None and depth is not None:
+        view = seen_view(picture, depth, marks.mask, camera)
+        surface = view and view.shape.surface
+        if surface and (found := stance(surface, diameter)):
+            box = cans.box_of(diameter, -found[1] / 2, found[1] / 2)
+            return cans.at_pose(picture, found[0], box, camera, depth, marks.mask, RANGE_BIAS)
     corners, at_sides = marks.outline, marks.is_face and request.corners is not None
-    if marks.silhouette is not None and not at_sides:
-        corners = _around_body(marks.mask)
-    picture, camera, depth = request.picture, request.camera, request.depth
-    return cans.from_photo(picture, corners, at_sides, diameter, camera, depth)
+    mask = None if marks.silhouette is None or at_sides else marks.mask
+    corners = corners if mask is None else _around_body(mask)
+    return cans.from_photo(picture, corners, at_sides, diameter, camera, depth, mask)
 
 
 def _around_body(mask: np.ndarray) -> np.ndarray:
@@ -113,7 +119,7 @@ def further_view(
         pose = checked_pose(pose) if optical is None else inverse(optical) @ checked_pose(pose)
     if known.shape == "can":
         box = known.centre + np.outer((-0.5, 0.5), known.size)
-        return cans.at_pose(request.picture, pose, box, scene.pinhole, None)
+        return cans.at_pose(request.picture, pose, box, scene.pinhole)
     return _measured_at(request, scene, pose, known)
 
 
