@@ -70,8 +70,7 @@ class Finding:
     def bounds(self) -> tuple[int, ...]:
         """The left, top, width and height of the outline, in ideal pixels."""
         shape = self.model.shape
-        corners = self.warp.ideal(shape.surface.samples.places if shape.surface else shape.corners)
-        corners = corners.clip(-1e6, 1e6)
+        corners = (self._cloud if shape.surface else self.warp.ideal(shape.corners)).clip(-1e6, 1e6)
         return tuple(cv2.boundingRect(corners.astype(np.float32)))
 
     def encloses(self, ideal: np.ndarray) -> np.ndarray:
@@ -83,12 +82,18 @@ class Finding:
         return inside[:, 0] & inside[:, 1]
 
     @cached_property
+    def _cloud(self) -> np.ndarray:
+        """Ideal pixels (N, 2) that reach a solid's silhouette."""
+        body, warp = self.model.body, self.warp
+        assert body is not None and isinstance(warp, RigidWarp)
+        return np.asarray(
+            cv2.perspectiveTransform(body.cloud(warp.eye)[None, ::3], warp.ideal_from_object)[0]
+        )
+
+    @cached_property
     def _sides(self) -> np.ndarray:
         """(3, S): the normals and reaches of a convex polygon around a solid's surface."""
-        warp = self.warp
-        assert self.model.body is not None and isinstance(warp, RigidWarp)
-        cloud = self.model.body.cloud(warp.eye)[None, ::3]
-        reaches = cv2.perspectiveTransform(cloud, warp.ideal_from_object)[0] @ _COMPASS
+        reaches = self._cloud @ _COMPASS
         return np.vstack([_COMPASS, reaches.max(axis=0) + 0.03 * np.ptp(reaches, axis=0)])
 
     def explains(self, ideal: np.ndarray) -> np.ndarray:

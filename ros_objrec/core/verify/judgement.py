@@ -42,7 +42,9 @@ def judge(scene: Scene, model: Appearance, fit: Fit, past: Verdict | None) -> Ve
         same = past.age < LIFETIME and past.glance is not None and _look_alike(past.glance, glance)
         if same or (past.doubt < DOUBT and fit.warp.stretch().squeeze > EDGE_ON):
             return replace(past, age=past.age + 1)
-    comparison = compare(scene, reference, fit.warp, model.lines is None and fit.score < FLAT)
+    comparison = compare(
+        scene, reference, fit.warp, not (model.lines or model.shape.surface) and fit.score < FLAT
+    )
     contradicting, agreeing = network.classify(network.inputs(comparison)).transpose(2, 0, 1)
     contradicting = contradicting + _prior(fit)
     if model.shape.surface is not None:  # a solid's lids, caps and blank sides mirror the room

@@ -15,15 +15,16 @@ from ...geometry.homography import transform
 from ...pyramid import resample
 
 # How photos are taken: the diameter over the distance, and the degrees from above.
-NEARNESS, USUAL_NEARNESS = np.linspace(0.04, 0.6, 29), 0.2
+NEARNESS, USUAL_NEARNESS = np.linspace(0.04, 0.6, 29), 0.25
 PITCHES = np.radians(np.arange(-20.0, 61.0, 2.5))
 SEARCHED_WIDTH = 240  # pixels across the can, in the picture in which its rims are looked for
 # A rim's middle touches the edge of a crop, and its ends say more of its curve.
-_AROUND = np.radians(np.outer((-1, 1), np.linspace(22, 70, 12)).ravel())
+_AROUND = np.radians(np.outer((-1, 1), np.linspace(36, 72, 12)).ravel())
 CLEAR_STEP, PIECES = 60.0, 4  # of Sobel's response; and the parts in which a rim is read
 SQUAT = 0.25  # of the diameter: the least height
-LUCK = 0.05  # of merit, by which the right camera may lose to another
-_SLIPS = np.linspace(-0.06, 0.06, 25)  # diameters by which a rim may be off the mark
+SIGNED = 0.5  # the say of steps that keep their sign, beside that of any step
+LUCK = 0.025  # of merit, by which the right camera may lose to another
+_SLIPS = np.linspace(-0.06, 0.06, 41)  # diameters by which a rim may be off the mark
 
 
 class Stance(NamedTuple):
@@ -69,7 +70,7 @@ def best_stance(
     nearness, pitches = np.meshgrid(NEARNESS[: 1 if calibrated else None], PITCHES)
     stances = _stances(1 / nearness.ravel(), pitches.ravel(), half, at_sides, calibrated)
     merit = _rim_strength(stances, edges, pixel)
-    merit -= 0.2 * np.abs(1 / stances.distances - USUAL_NEARNESS) + 0.05 * np.abs(stances.pitches)
+    merit -= np.square(1 / stances.distances - USUAL_NEARNESS) + 0.05 * np.abs(stances.pitches)
     merit = np.where(-np.diff(stances.ends)[:, 0] > SQUAT, merit, -np.inf)
     if not np.isfinite(merit).any():
         raise ObjrecError("The marked can has no height. Mark it, standing upright, with corners.")
@@ -122,15 +123,21 @@ def _edges(picture: np.ndarray, lens: Camera, turn: np.ndarray, half: np.ndarray
 def _rim_strength(stances: _Stances, edges: np.ndarray, pixel: float) -> np.ndarray:
     """For each camera, the edges that lie where it would show the can's rims and sides."""
 
+    # A step counts only as far as it stands out from the print around it.
+    strengths = [each - cv2.blur(each, (9, 9)) for each in np.abs(edges).max(axis=3)]
+
     def along(turns: np.ndarray, heights: np.ndarray, axis: int) -> np.ndarray:
         rays = np.stack(np.broadcast_arrays(*stances.project(turns, heights)), axis=-1)
         pixels = (rays / pixel + np.array(edges.shape[2:0:-1]) // 2).astype(np.float32)
         values = resample(edges[axis], pixels.reshape(len(pixels), -1, 2))
-        # Along a piece of a rim the step keeps its sign, and that of print or noise does not.
+        # Along a piece of a rim the step mostly keeps its sign, and that of noise does not.
         pieces = values.reshape(*rays.shape[:-2], PIECES, rays.shape[-2] // PIECES, -1).mean(
             axis=-2
         )
-        return np.abs(pieces).max(axis=-1).mean(axis=-1)
+        strong = resample(strengths[axis], pixels.reshape(len(pixels), -1, 2))
+        return strong.reshape(rays.shape[:-1]).mean(axis=-1) + SIGNED * np.abs(pieces).max(
+            axis=-1
+        ).mean(axis=-1)
 
     heights, around = stances.ends[..., None, None] + _SLIPS[:, None], _AROUND[None, None, None]
     eyes = stances.distances * np.sin(stances.pitches)
