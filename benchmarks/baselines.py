@@ -23,30 +23,33 @@ class Baseline:
     """Learns and detects like a Recognizer. Finds one instance of each object, best first."""
 
     def __init__(self, extractor: Any, index_parameters: dict[str, int]) -> None:
-        self._extractor = extractor
-        self._matcher = cv2.FlannBasedMatcher(index_parameters, {"checks": 32})
+        self.extractor = extractor
+        self.matcher = cv2.FlannBasedMatcher(index_parameters, {"checks": 32})
         self._objects: list[tuple[str, np.ndarray, np.ndarray]] = []
 
     def learn(self, name: str, picture: np.ndarray, *_: Any, **__: Any) -> None:
-        keypoints, descriptors = self._extractor.detectAndCompute(to_grey(picture), None)
+        keypoints, descriptors = self.extractor.detectAndCompute(to_grey(picture), None)
         if len(keypoints) >= MIN_INLIERS:
-            self._matcher.add([descriptors])
+            self.matcher.add([descriptors])
             border = outline(*picture.shape[1::-1])
             self._objects.append((name, border, cv2.KeyPoint_convert(keypoints)))
 
+    def matches(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each that passes the ratio test: the taught picture, its keypoint, and the pixel."""
+        keypoints, descriptors = self.extractor.detectAndCompute(to_grey(frame), None)
+        pairs = self.matcher.knnMatch(descriptors, 2) if len(keypoints) >= MIN_INLIERS else ()
+        good = [p[0] for p in pairs if len(p) == 2 and p[0].distance < RATIO * p[1].distance]
+        owners, known = (
+            np.array([(each.imgIdx, each.trainIdx) for each in good], int).reshape(-1, 2).T
+        )
+        return owners, known, np.array([keypoints[each.queryIdx].pt for each in good], np.float32)
+
     def detect(self, frame: np.ndarray, *_: Any) -> list[Found]:
-        keypoints, descriptors = self._extractor.detectAndCompute(to_grey(frame), None)
-        if len(keypoints) < MIN_INLIERS or not self._objects:
-            return []
-        pairs = (pair for pair in self._matcher.knnMatch(descriptors, 2) if len(pair) == 2)
-        good = [
-            (a.imgIdx, a.trainIdx, a.queryIdx) for a, b in pairs if a.distance < RATIO * b.distance
-        ]
-        owners, known, seen = np.array(good, int).reshape(-1, 3).T
-        votes, pixels, found = np.bincount(owners), cv2.KeyPoint_convert(keypoints), []
+        owners, known, pixels = self.matches(frame)
+        votes, found = np.bincount(owners), []
         for owner in np.argsort(-votes)[: np.count_nonzero(votes >= MIN_INLIERS)]:
             name, border, points = self._objects[owner]
-            source, target = points[known[owners == owner]], pixels[seen[owners == owner]]
+            source, target = points[known[owners == owner]], pixels[owners == owner]
             homography, inliers = cv2.findHomography(source, target, cv2.USAC_MAGSAC, 3.0)
             if homography is not None and inliers.sum() >= MIN_INLIERS:
                 corners = transform(homography, border)

@@ -14,6 +14,7 @@ import numpy as np
 from ros_objrec.core import Recognizer
 
 from . import baselines, scenes
+from .pictures import covers
 
 COLOURS = {"ros_objrec": (60, 140, 20), "SIFT": (180, 100, 30), "ORB": (30, 110, 220)}
 
@@ -46,14 +47,16 @@ def plot(tallies: dict[str, dict[str, scenes.Tally]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--objects", type=Path, help="pictures to teach; default: the demo's")
+    parser.add_argument(
+        "--objects", type=Path, help="pictures to teach; default: the demo's, and drawn ones"
+    )
     parser.add_argument("--backgrounds", type=Path, help="photographs that hold none of them")
     parser.add_argument("--frames", type=int, default=40, help="for each condition")
     parser.add_argument("--size", type=int, nargs=2, default=(640, 480), metavar=("W", "H"))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--plot", type=Path, help="save recall against time as a picture")
     arguments = parser.parse_args()
-    pictures = scenes.read_folder(arguments.objects) if arguments.objects else scenes.demo_objects()
+    pictures = scenes.read_folder(arguments.objects) if arguments.objects else covers(10)
     backgrounds = scenes.demo_backgrounds()
     if arguments.backgrounds:
         backgrounds = list(scenes.read_folder(arguments.backgrounds).values())

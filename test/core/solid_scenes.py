@@ -5,7 +5,7 @@ import numpy as np
 from staging import MATRIX, colour, shot, wall
 
 from ros_objrec.core import simulation
-from ros_objrec.core.geometry.mesh import Mesh, cylinder
+from ros_objrec.core.geometry import mesh as meshes
 from ros_objrec.core.geometry.transforms import apply, looking_at, rigid
 
 DIAMETER, WAY_ROUND = 0.08, 0.08 * np.pi
@@ -18,7 +18,7 @@ def label(names=("cat", "astronaut", "coffee")):
 
 
 def can(picture=None):
-    return cylinder(label() if picture is None else picture, DIAMETER, WAY_ROUND)
+    return meshes.cylinder(label() if picture is None else picture, DIAMETER, WAY_ROUND)
 
 
 def carton(sides=("astronaut", "coffee", "cat", "cameraman", "rocket", "gravel")):
@@ -29,12 +29,7 @@ def carton(sides=("astronaut", "coffee", "cat", "cameraman", "rocket", "gravel")
         else np.full((256, 256, 3), (60, 170, 220), np.uint8)
         for name in sides
     ]
-    square = np.array([[-1, 1, 1], [-1, -1, 1], [1, -1, 1], [1, 1, 1]]) / 2
-    turns = [(0, k * np.pi / 2, 0) for k in range(4)] + [(k * np.pi / 2, 0, 0) for k in (-1, 1)]
-    vertices = np.vstack([square @ cv2.Rodrigues(np.array(turn, float))[0].T for turn in turns])
-    paint = np.vstack([(square[:, :2] * (0.98, -0.98) + (k + 0.5, 0.5)) / (6, 1) for k in range(6)])
-    faces = (4 * np.arange(6)[:, None] + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3)
-    return Mesh(vertices * CARTON, faces, paint, np.hstack(tiles))
+    return meshes.carton(tiles, CARTON)
 
 
 def seen_from(mesh, turn, rise, distance=0.4, roll=0, shift=(0, 0)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -51,6 +52,16 @@ def cylinder(label: np.ndarray, diameter: float, width: float) -> Mesh:
     )
     quads = np.arange(count)[:, None] + [0, count + 1, count + 2, 0, count + 2, 1]
     return Mesh(vertices, quads.reshape(-1, 3), np.column_stack([across, down]), label)
+
+
+def carton(sides: Sequence[np.ndarray], size: Sequence[float]) -> Mesh:
+    """Six pictures of one size: front, right, back, left, top and bottom. It is centred."""
+    square = np.array([[-1, 1, 1], [-1, -1, 1], [1, -1, 1], [1, 1, 1]]) / 2
+    turns = [(0, k * np.pi / 2, 0) for k in range(4)] + [(k * np.pi / 2, 0, 0) for k in (-1, 1)]
+    vertices = np.vstack([square @ cv2.Rodrigues(np.array(turn, float))[0].T for turn in turns])
+    paint = np.vstack([(square[:, :2] * (0.98, -0.98) + (k + 0.5, 0.5)) / (6, 1) for k in range(6)])
+    faces = (4 * np.arange(6)[:, None] + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3)
+    return Mesh(vertices * size, faces, paint, np.hstack(sides))
 
 
 def render(mesh: Mesh, pose: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> Rendering:

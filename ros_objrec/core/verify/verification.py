@@ -14,7 +14,7 @@ from .hypothesis import Hypothesis
 from .judgement import judge
 from .repeats import best_repeat, goes_on
 from .scene import Scene
-from .solids import held_alignment, in_best_view, rigid_alignment, unmirrored
+from .solids import HELD_SCORE, held_alignment, in_best_view, rigid_alignment, unmirrored
 from .uncertainty import alignment_of
 
 # The unrepeated evidence that an object needs, less this much for each unit of its score.
@@ -79,7 +79,7 @@ def follow_solid(
     assert model.shape.surface is not None
     warp = warp.through(model.shape.surface)
     fit = None
-    if len(warp.facing):
+    if len(warp.facing) and past.score > HELD_SCORE:
         fit = next(fits(scene, model, Hypothesis(warp, warp.facing, slack, strong=True)), None)
     if fit and fit.score > BY_PRINT and _is_proven(model, fit, None):
         return _solid(scene, model, fit, (), past)
