@@ -74,3 +74,17 @@ def test_known_motion_settles_a_mirror_ambiguity():
                 off = angle_between(pose @ found.pose.matrix, np.eye(3))
                 assert found.pose.ambiguous or off < np.radians(10)
     assert sum(flags[True]) < sum(flags[False]), flags
+
+
+def test_a_track_of_repeating_print_stays_ambiguous_until_a_side_shows(tmp_path):
+    pytest.importorskip("trimesh", reason="scans need the optional trimesh")
+    twice = carton(("astronaut", "coffee", "astronaut", "cameraman", "rocket", "gravel"))
+    recognizer = Recognizer()
+    recognizer.learn_mesh("box", write_scan(twice, tmp_path / "box.glb"))
+    tracker, flags = Tracker(recognizer), []
+    for number, turn in enumerate([180] * 4 + list(range(183, 225, 3))):
+        pose = seen_from(twice, turn, 0)
+        (found,) = tracker.update(frame(twice, pose, seed=number)[0], number / 30, CAMERA)
+        flags.append(found.pose.ambiguous)
+        assert flags[-1] or error(twice, found.pose.matrix, pose) < 0.003
+    assert all(flags[:4]) and not flags[-1]

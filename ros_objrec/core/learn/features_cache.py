@@ -16,7 +16,7 @@ from ..view import View
 from .features import build_arrays
 
 # Names what made a stored cache. Raise the number whenever build_arrays gives other arrays.
-FEATURES_VERSION = f"4-{zlib.crc32(LEARNED.read_bytes()):08x}"
+FEATURES_VERSION = f"5-{zlib.crc32(LEARNED.read_bytes()):08x}"
 
 
 def summary_of(info: ObjectInfo, views: Sequence[View], arrays: Sequence[Arrays]) -> Summary:

@@ -152,9 +152,9 @@ def rigid_alignment(
     return alignment, error
 
 
-def held_alignment(fit: Fit, body: Body) -> RigidAlignment:
+def held_alignment(fit: Fit, body: Body, others: tuple[np.ndarray, ...]) -> RigidAlignment:
     """Of a track that its shape holds. The known part of that is seen from aside."""
-    seen = rigid_alignment(fit, body, ())[0]
+    seen = rigid_alignment(fit, body, others)[0]
     covariance = seen.covariance + np.eye(6) * HELD_ERROR**2
     support = seen.warp.surface.samples.places[::4]
     return replace(seen, covariance=covariance, support=support, score=max(fit.score, HELD_SCORE))

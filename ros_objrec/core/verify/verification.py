@@ -14,7 +14,14 @@ from .hypothesis import Hypothesis
 from .judgement import judge
 from .repeats import best_repeat, goes_on
 from .scene import Scene
-from .solids import HELD_SCORE, held_alignment, in_best_view, rigid_alignment, unmirrored
+from .solids import (
+    HELD_SCORE,
+    RigidAlignment,
+    held_alignment,
+    in_best_view,
+    rigid_alignment,
+    unmirrored,
+)
 from .uncertainty import alignment_of
 
 # The unrepeated evidence that an object needs, less this much for each unit of its score.
@@ -78,18 +85,20 @@ def follow_solid(
     model = body.best_view(warp.eye, model)
     assert model.shape.surface is not None
     warp = warp.through(model.shape.surface)
-    fit = None
+    fit, seen = None, past.alignment
+    in_doubt = seen.others if isinstance(seen, RigidAlignment) else ()
     if len(warp.facing) and past.score > HELD_SCORE:
         fit = next(fits(scene, model, Hypothesis(warp, warp.facing, slack, strong=True)), None)
     if fit and fit.score > BY_PRINT and _is_proven(model, fit, None):
-        return _solid(scene, model, fit, (), past)
+        fit, others = unmirrored(scene, model, fit) if in_doubt else (fit, ())
+        return _solid(scene, model, fit, others, past)
     if isinstance(past.warp, RigidWarp):  # it may have stopped, and shape cannot catch up far
         warp = max(warp, warp.at(past.warp.pose), key=lambda each: depth_agreement(scene, each))
     fit = held(scene, model, warp, slack, body.cloud(warp.eye))
     if fit is None:
         return Rejection(model, "neither its print nor its shape is where it was expected")
     # What is turned away says nothing new of a name.
-    return Finding(model, fit.warp, held_alignment(fit, body), fit.doubted, past.verdict)
+    return Finding(model, fit.warp, held_alignment(fit, body, in_doubt), fit.doubted, past.verdict)
 
 
 def _solid(

@@ -1,0 +1,31 @@
+"""One name for each place, from pixels, depth and history. Nothing else decides a name."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from ..verify.finding import Finding
+from ..verify.scene import Scene
+from .context import in_context
+from .naming import named
+from .places import continued, overlapping, places_of
+from .records import History, Resolution
+
+__all__ = ["History", "Resolution", "resolve"]
+
+
+def resolve(
+    scene: Scene,
+    findings: Sequence[Finding],
+    histories: Sequence[History] = (),
+    wanted: Collection[str] | None = None,
+) -> list[Resolution]:
+    """Of look-alikes that nothing tells apart, a `wanted` one lends its name."""
+    places = places_of(findings)
+    resolutions = []
+    besides = overlapping([place[0] for place in places])
+    for place, beside, history in zip(places, besides, continued(places, histories)):
+        neighbours = [places[number][0] for number in beside]
+        place = [in_context(scene, each, neighbours, history) for each in place]
+        resolutions.append(named(scene, place, history, wanted))
+    return resolutions

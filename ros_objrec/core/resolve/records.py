@@ -1,0 +1,32 @@
+"""What resolving gives, and what a track brings to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..geometry.warp import Warp
+from ..placement import Placement
+from ..records import Pose
+from ..verify.finding import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Resolution:
+    """What one place is."""
+
+    finding: Finding
+    placement: Placement
+    contenders: tuple[Finding, ...]  # others here that the verdict alone does not rule out
+    history: History | None  # the track that it continues
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What a track knows of a place."""
+
+    finding: Finding
+    placement: Placement
+    contenders: tuple[Finding, ...]
+    pose: Pose | None
+    predicted: Warp
+    prior: Pose | None  # the pose that settles a mirror ambiguity
