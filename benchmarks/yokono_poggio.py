@@ -105,7 +105,7 @@ class PointsAlone:
             summaries.append(summary_of(info, [view], [arrays]))
         self.catalog = Catalog().changed(summaries)
 
-    def detect(self, frame: np.ndarray) -> list[Detection]:
+    def detect(self, frame: np.ndarray, *_: object) -> list[Detection]:
         query = Query(Scene.of(frame), self.catalog, Settings())
         return query.answer([each.detection for each in recognise(query, query.scope).instances])
 
