@@ -25,10 +25,10 @@ DISTINCT = math.radians(10)  # two poses that differ less are one
 MIRROR_CLEAR, MIRROR_PARTLY = 0.5, 1.5
 AS_GOOD = 0.93  # of a fit's score
 # Set on rendered frames, so that a pose's 95 % region holds the truth that often.
-INFLATION = 2.0  # of the variance that the residuals suggest
+INFLATION = 1.6  # of the variance that the residuals suggest
 SHARED_ERROR, MISMATCH_ERROR = 0.03, 0.7  # pixels: always, and for each unit of lost correlation
 HELD_ERROR, HELD_SCORE = 0.04, 0.15  # radians and face units; and less than print would score
-RELIEF = 0.6  # the share of a surface's error that does not average out
+RELIEF = 0.28  # the share of a surface's error that does not average out
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

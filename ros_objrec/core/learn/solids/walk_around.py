@@ -34,13 +34,14 @@ from ..features_cache import summary_of
 from .measuring import measured, seen_view
 from .odometry import Correspondences, Odometry
 from .pose_graph import Edge, adjusted
-from .views import Capture, moved
+from .views import Capture
 
 SPACING = math.radians(24)  # between key frames
 OVERLAP = math.radians(58)  # key frames that are nearer to each other are aligned with each other
 CLOSED = math.radians(10)  # the widest gap in a loop
 MAX_KEY_FRAMES = 48
 CORNER_ERROR, INDEPENDENT_CORNERS = 1.0, 30  # pixels, by which optical flow drifts
+DRIFT = 3.0  # times a surface's own error, with that of its place among the others
 ARM_ERROR = 0.005  # radians and face units, of a pose that the caller knows
 LOST = "The object is lost. Go back to a side that has been seen, and move more slowly."
 
@@ -252,11 +253,12 @@ class _Walk:
                 if fit is not None and isinstance(fit.warp, RigidWarp):
                     edges.append(Edge(source, target, fit.warp, fit.normal))
         poses = adjusted([key.pose for key in keys], edges) if edges else [np.eye(4)]
-        views = [moved(key.view, inverse(pose)) for key, pose in zip(keys, poses)]
-        if coverage < 0.9:  # nothing lies beyond the ends of the walk
-            for end in (0, -1):
-                surface = replace(views[end].shape.surface or keys[0].surface, reach=ALONE)
-                views[end] = View(replace(views[end].shape, surface=surface), views[end].picture)
+        views = []
+        for key, pose in zip(keys, poses):
+            alone = coverage < 0.9 and key in (keys[0], keys[-1])  # nothing lies beyond the ends
+            error, reach = DRIFT * key.surface.error, ALONE if alone else IN_A_RING
+            surface = replace(key.surface.moved(inverse(pose)), error=error, reach=reach)
+            views.append(View(replace(key.view.shape, surface=surface), key.view.picture))
         notes = [f"{len(views)} views cover {coverage:.0%} of the way round."]
         if self._lost:
             notes.append("It was lost before the end; teach it again, more slowly, for the rest.")
