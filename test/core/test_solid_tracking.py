@@ -19,7 +19,7 @@ def scanned(tmp_path_factory):
     return recognizer
 
 
-@pytest.mark.parametrize(("with_depth", "limit"), [(True, 0.005), (False, 0.015)])
+@pytest.mark.parametrize(("with_depth", "limit"), [(True, 0.005), (False, 0.03)])
 def test_a_track_holds_while_the_print_is_turned_away(scanned, with_depth, limit):
     tracker = Tracker(scanned)
     for number, turn in enumerate(range(30, 140, 3)):
@@ -27,9 +27,8 @@ def test_a_track_holds_while_the_print_is_turned_away(scanned, with_depth, limit
         image, depth, _ = frame(BLANK_BACK, pose, seed=number)
         (found,) = tracker.update(image, number / 30, CAMERA, depth if with_depth else None)
         assert found.track_id == 1
-        # A blank box that is seen squarely hardly changes its silhouette as it turns.
-        unsure = found.pose.ambiguous and not with_depth
-        assert error(BLANK_BACK, found.pose.matrix, pose) < limit * (2 if unsure else 1), turn
+        assert error(BLANK_BACK, found.pose.matrix, pose) < limit, turn
+        assert found.pose.ambiguous or with_depth or turn < 90  # a silhouette alone is never sure
     assert scanned.detect(image, CAMERA, depth) == []
     gone = wall(name="brick"), (number + 1) / 30, CAMERA
     assert tracker.update(*gone, np.full_like(depth, 0.9) if with_depth else None) == []

@@ -34,7 +34,10 @@ def held(
     if scene.depth is not None:
         nothing = model.template.patches(level, 0)[:0]
         warp, trust = _rigid(align(scene, nothing, None, warp, 0, 3)), BESIDE_DEPTH
-    for octave in range(coarsest, finest - 1, -1):
+    octaves = [*range(coarsest, finest - 1, -1)]
+    if scene.depth is None and len(octaves) == 1:  # other points make the silhouette after a step
+        octaves *= 2
+    for octave in octaves:
         stretch = warp.stretch()
         stretch = stretch if stretch.plausible else Stretch(max(warp.size, 16), 1.0, 0.0)
         patches = patches_for(scene, model.template, warp, stretch, octave)[:CLEAR_PATCHES]

@@ -28,6 +28,7 @@ AS_GOOD = 0.93  # of a fit's score
 INFLATION = 1.6  # of the variance that the residuals suggest
 SHARED_ERROR, MISMATCH_ERROR = 0.03, 0.7  # pixels: always, and for each unit of lost correlation
 HELD_ERROR, HELD_SCORE = 0.04, 0.15  # radians and face units; and less than print would score
+SILHOUETTE_ERROR = 0.07  # without depth, as poses far apart can cast much the same one
 RELIEF = 0.28  # the share of a surface's error that does not average out
 
 
@@ -155,6 +156,6 @@ def rigid_alignment(
 def held_alignment(fit: Fit, body: Body, others: tuple[np.ndarray, ...]) -> RigidAlignment:
     """Of a track that its shape holds. The known part of that is seen from aside."""
     seen = rigid_alignment(fit, body, others)[0]
-    covariance = seen.covariance + np.eye(6) * HELD_ERROR**2
+    covariance = seen.covariance + np.eye(6) * (HELD_ERROR if fit.depth else SILHOUETTE_ERROR) ** 2
     support = seen.warp.surface.samples.places[::4]
     return replace(seen, covariance=covariance, support=support, score=max(fit.score, HELD_SCORE))
