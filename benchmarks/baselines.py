@@ -63,4 +63,7 @@ def sift() -> Baseline:
 
 
 def orb() -> Baseline:
-    return Baseline(cv2.ORB_create(1000), {"algorithm": 6, "table_number": 6, "key_size": 16})
+    return Baseline(
+        cv2.ORB_create(1000),
+        {"algorithm": 6, "table_number": 6, "key_size": 16, "multi_probe_level": 1},
+    )

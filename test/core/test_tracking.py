@@ -226,3 +226,18 @@ def test_tracks_expire_when_the_stamps_stand_still(recognizer):
             tracker.update(empty, 0.0)
         ids += [each.track_id for each in tracker.update(cat, 0.0)]
     assert ids == [1, 1, 2]
+
+
+def test_one_of_a_crowd_that_was_hidden_is_soon_found_again():
+    frame = wall((1280, 720))
+    for x in (130, 380, 630, 880, 1130):
+        for y in (180, 520):
+            frame = put(frame, colour("astronaut" if y < 300 else "coffee"), (x, y), 150, 10)[0]
+    hidden = frame.copy()
+    hidden[60:300, 510:750] = 128
+    tracker = Tracker(taught())
+    frames = [frame] * 8 + [hidden] * 5 + [frame] * 6
+    ids = [
+        {f.track_id for f in tracker.update(shot(each, n), n / 30)} for n, each in enumerate(frames)
+    ]
+    assert (len(ids[7]), len(ids[8]), ids[-1]) == (10, 9, ids[7])

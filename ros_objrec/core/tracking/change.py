@@ -9,6 +9,7 @@ import numpy as np
 
 from ..propose.copies import rendering
 from ..propose.jets.features import Region
+from ..resolve import History
 from ..verify.finding import Finding
 from ..verify.scene import Scene
 
@@ -31,15 +32,24 @@ class Backdrop:
         self._image = scene.pyramid[self._octave]
         self._detail = _detail(self._image)
 
-    def changed(self, scene: Scene, found: Sequence[Finding]) -> Region | None:
-        """The part of this later frame that needs a search, or None."""
+    def changed(
+        self, scene: Scene, found: Sequence[Finding], lost: Sequence[History] = ()
+    ) -> Region | None:
+        """The part of this later frame that needs a search, or None. It takes in the `lost`."""
         image = scene.pyramid[self._octave]
         motion, size = _motion(self._detail, _detail(image)), image.shape[::-1]
         expected = cv2.warpAffine(self._image, motion, size, borderMode=cv2.BORDER_REPLICATE)
-        expected = expected.astype(np.float32)
-        for finding in found:
-            self._draw(finding, scene, expected)
-        changed = _differing(image.astype(np.float32), expected)
+        seen, expected = image.astype(np.float32), expected.astype(np.float32)
+        changed = _differing(seen, expected)
+        if found and np.count_nonzero(changed) >= MIN_CHANGED:
+            for finding in found:
+                self._draw(finding, scene, expected)
+            changed &= _differing(
+                seen, expected
+            )  # a near match is more like its past than its picture
+        for history in lost:
+            corners = history.predicted.project(history.finding.model.shape.corners, self._octave)
+            cv2.fillConvexPoly(changed, corners.clip(-1e4, 1e4).astype(np.int32), 1)
         rim = RIM >> self._octave
         if np.count_nonzero(changed[rim:-rim, rim:-rim]) < MIN_CHANGED:
             return None

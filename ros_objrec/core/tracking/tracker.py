@@ -18,7 +18,7 @@ from ..records import Detection
 from ..resolve import History
 from .ego_motion import carried
 from .motion import Motion
-from .schedule import Schedule
+from .schedule import FEW, Schedule
 from .tracks import Track, follow, predicted
 
 MEMORY = 1.0  # seconds for which a hidden instance keeps its id
@@ -60,10 +60,11 @@ class Tracker:
         self._advance(stamp, (camera, query.scene.image.shape[:2]))
         self._move_camera(None if camera_pose is None else checked_pose(camera_pose), camera)
         self._tracks = predicted(self._tracks, self._clock)
-        followed, troubled_for = follow(query.scene, query.catalog, self._tracks)
-        scope, self._schedule = self._schedule.plan(query, followed, troubled_for)
+        followed, troubled = follow(query.scene, query.catalog, self._tracks)
+        missing = [track for track in self._tracks if track.age > 1]
+        scope, self._schedule = self._schedule.plan(query, followed, troubled, missing)
         recognition = recognise(query, scope, followed, [each.history for each in self._tracks])
-        if any(each.history is None for each in recognition.resolutions):
+        if sum(each.history is None for each in recognition.resolutions) > FEW * len(followed):
             # The search's budget may have run out before all were found.
             self._schedule = replace(self._schedule, backdrop=None)
         return query.answer(self._remember(recognition))

@@ -22,6 +22,7 @@ from .motion import Motion
 
 RETRIES = 3  # frames for which a lost instance is still looked for where it should be
 SCORE_DROP = 0.75  # a score that falls to this share in one frame may mean another object
+AS_EVER, LEAST_USUAL = 0.93, 0.45  # of its last score, at which one level will do; and at least
 PREDICTABLE = 4  # pixels by which a prediction may be off, for the rest of the frame to be skipped
 MAX_SLACK = 12.0  # pixels
 JUMP = 0.1  # of the frame's longer side: how far an object of unknown speed may have gone
@@ -50,8 +51,10 @@ def predicted(tracks: Sequence[Track], time: float) -> list[Track]:
     return later
 
 
-def follow(scene: Scene, catalog: Catalog, tracks: Sequence[Track]) -> tuple[list[Finding], int]:
-    """What the recent tracks find; and the least age of one that is in doubt, or else 0."""
+def follow(
+    scene: Scene, catalog: Catalog, tracks: Sequence[Track]
+) -> tuple[list[Finding], list[Track]]:
+    """What the recent tracks find, and those of them that are in doubt."""
     recent = [track for track in tracks if track.age <= RETRIES]
     scene, findings, troubled = scene.within(_window(scene, recent)), [], []
     for track in recent:
@@ -69,8 +72,8 @@ def follow(scene: Scene, catalog: Catalog, tracks: Sequence[Track]) -> tuple[lis
             and (last.contradicted or not each.contradicted)
             for each in found
         ):
-            troubled.append(track.age)
-    return findings, min(troubled, default=0)
+            troubled.append(track)
+    return findings, troubled
 
 
 def _follow(scene: Scene, catalog: Catalog, track: Track) -> list[Finding]:
@@ -83,7 +86,8 @@ def _follow(scene: Scene, catalog: Catalog, track: Track) -> list[Finding]:
             if model.body is not None and isinstance(warp, RigidWarp):
                 results.append(follow_solid(scene, model, warp, slack, each))
             else:
-                hypothesis = Hypothesis(warp, each.alignment.support, slack, strong=True)
+                usual = max(AS_EVER * each.score, LEAST_USUAL)
+                hypothesis = Hypothesis(warp, each.alignment.support, slack, True, enough=usual)
                 results.append(verify(scene, model, hypothesis, each))
     found = [each for each in results if isinstance(each, Finding)]
     model = catalog.models.get(last.model.owner)

@@ -57,7 +57,9 @@ def fits(scene: Scene, model: Appearance, hypothesis: Hypothesis) -> Iterator[Fi
         fit = _descend(scene, model, hypothesis, range(start, finest - 1, -1))
         if fit is None:
             continue
-        if start == close < usual and fit.score < (CRISP if fit.octave > finest else CLEAR):
+        if start == close < usual and fit.score < (
+            CRISP if fit.octave > finest else min(CLEAR, hypothesis.enough)
+        ):
             put_off.append(fit)  # blur or a cover is better placed from the coarser levels
             continue
         if fit.score < PARTLY and fit.evidence > AMPLE_EVIDENCE and not model.shape.surface:
@@ -95,7 +97,7 @@ def _descend(scene: Scene, model: Appearance, hypothesis: Hypothesis, octaves: r
             break
         if fit.score < floor or (fit.score < CLEAR and not fit.proves(STRIPES * gate)):
             return None
-        if whole and last and fit.score >= CLEAR:
+        if whole and last and fit.score >= min(CLEAR, hypothesis.enough):
             return fit
         warp, focus, best = fit.warp, fit.support, (fit, patches)
         whole = fit.score >= CLEAR and _spans(focus)

@@ -16,3 +16,4 @@ class Hypothesis:
     slack: float  # pixels by which it may be off there
     strong: bool = False  # seldom chance, and so worth several starts
     floor: float = 0.0  # a lower score is of no use, since a better finding holds the place
+    enough: float = 1.0  # a score that needs no coarser level, though the face is not in plain view
