@@ -7,7 +7,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..core.errors import ObjrecError
 from ..core.geometry.transforms import rigid
@@ -17,6 +16,8 @@ _LARGEST_FILE = 16 << 20  # bytes: an hour of poses at 30 a second
 
 def parse_pose(text: str, stamped: bool = False) -> np.ndarray:
     """The 4x4 of "x y z qx qy qz qw". If `stamped`, a time may come first."""
+    from scipy.spatial.transform import Rotation  # here, as it is slow to load
+
     try:
         numbers = [float(part) for part in re.findall(r"[^\s,;()\[\]]+", text)]
     except ValueError:

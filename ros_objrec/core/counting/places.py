@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..records import Detection
 from .keyframes import Keyframes
@@ -104,6 +103,8 @@ class Places:
         highs: np.ndarray,
         picture_from_shelf: np.ndarray,
     ) -> dict[int, int]:
+        from scipy.optimize import linear_sum_assignment  # here, as it is slow to load
+
         boxes = self._boxes @ picture_from_shelf.T
         ahead = np.flatnonzero((boxes[..., 2] > 0).all(axis=1))
         boxes = boxes[ahead, :, :2] / boxes[ahead, :, 2:]

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from ..geometry.homography import transform
 
@@ -74,6 +73,8 @@ class Picture:
     @cached_property
     def spectra(self) -> np.ndarray:
         """Of the detail's three colours, its energy and its extent, padded for correlation."""
+        from scipy import fft  # here, as it is slow to load
+
         energy = np.square(self.detail).sum(axis=2)
         planes = np.stack([*self.detail.transpose(2, 0, 1), energy, np.ones_like(energy)])
         return fft.rfft2(planes, [2 * fft.next_fast_len(each, True) for each in energy.shape])
@@ -87,6 +88,8 @@ class Fit:
 
 def likely_shifts(reference: Picture, picture: Picture) -> list[np.ndarray]:
     """The peaks of their normalised correlation. A row of copies gives one for each copy."""
+    from scipy import fft  # here, as it is slow to load
+
     ours, theirs = picture.spectra.conj(), reference.spectra
     products = [(theirs[:3] * ours[:3]).sum(axis=0), theirs[3] * ours[4], theirs[4] * ours[3]]
     common, *energies = fft.fftshift(fft.irfft2(np.stack(products)), axes=(1, 2))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from .keyframes import Keyframes
 from .places import Place, Places
@@ -63,6 +62,8 @@ class _Arrangement:
     @cached_property
     def neighbours(self) -> list[list[int]]:
         """The nearest places, and those seen just before and after, which bridge any gap."""
+        from scipy.spatial import cKDTree  # here, as it is slow to load
+
         points, count = np.column_stack([self.centres.real, self.centres.imag]), len(self.names)
         nearest = cKDTree(points).query(points, min(_NEIGHBOURS + 1, count))[1].tolist()
         return [[*each, max(at - 1, 0), min(at + 1, count - 1)] for at, each in enumerate(nearest)]
