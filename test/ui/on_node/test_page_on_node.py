@@ -35,6 +35,13 @@ class NodeSite(Site):
     def start_node(self, *arguments):
         self.node = NodeProcess(self.namespace, self.library, self.folder / "node.log", *arguments)
 
+    def restart_camera(self):
+        self._ended.set()
+        self._camera.join()
+        self._ended.clear()
+        self._camera = threading.Thread(target=self._film)
+        self._camera.start()
+
     def show(self, *things):
         self.play([view(*things)])
 
@@ -69,6 +76,7 @@ def test_the_jobs_and_a_restart(robot, visit):
     user.sees("#diagnosis", f"No node answers at {robot.node.name}")
     robot.show(CAT)
     robot.start_node("-r", "camera_info:=elsewhere")
+    robot.restart_camera()  # a publisher whose reader was killed does not always reach the next one
     user.sees_found("cat")
     user.sees("#diagnosis", f"No poses. Nobody publishes CameraInfo on {robot.namespace}/elsewhere")
     user.sees("#calibrated", "Uncalibrated")
