@@ -61,9 +61,8 @@ def _staged(view: View, size: float, tilt: float, roll: float) -> tuple[np.ndarr
     return frame, RigidWarp.of(pose, surface, Camera(CAMERA))
 
 
-def quality(views: View | Sequence[View], alone: Catalog) -> float:
+def quality(views: Sequence[View], alone: Catalog) -> float:
     """The share of the trials in which a catalog that holds just these views finds them."""
-    views = [views] if isinstance(views, View) else views
     rng, passed = np.random.default_rng(0), 0
     for number, (size, tilt, roll, gain, blur) in enumerate(TRIALS):
         view = views[number * min(len(views), 10) // len(TRIALS)]
