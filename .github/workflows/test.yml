@@ -48,4 +48,6 @@ jobs:
           python-version: |
             3.10
             3.12
+            3.14
+            3.15
       - run: .ci/run

@@ -7,13 +7,13 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..core.errors import ObjrecError
+from ..core.errors import ObjrecError, decoding
 from ..core.extras import how_to_install
 from .folders import natural_order
 from .frames import DEFAULT_RATE
@@ -122,18 +122,15 @@ class Bag:
             shutil.copyfileobj(source, target)
         return unpacked
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except ObjrecError:
-            raise
-        except Exception as error:  # each storage and compression library has errors of its own
-            ros2 = "`ros2 bag reindex`, or `mcap recover` on an MCAP file"
-            raise ObjrecError(
+    def _reading(self) -> AbstractContextManager[None]:
+        ros2 = "`ros2 bag reindex`, or `mcap recover` on an MCAP file"
+        return decoding(
+            str(self.path),
+            lambda error: (
                 f"{self.path} is not a readable bag ({error}). After a recorder was killed, "
                 f"run {'`rosbag reindex`' if self._ros1 else ros2}."
-            ) from error
+            ),
+        )
 
 
 def _storage_in(folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.errors import ObjrecError
+from ..core.errors import ObjrecError, decoding
 
 MAX_TABLE_BYTES = 20_000_000
 _MAX_UNPACKED_BYTES = 100_000_000  # of a workbook's XML; its pictures are never read
@@ -64,19 +64,19 @@ def _csv(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> S
 def _workbook(path: Path) -> list[Sheet]:
     import openpyxl
 
-    try:
-        with path.open("rb") as stream, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and extensions, which are not needed
-            parts = zipfile.ZipFile(stream).infolist()
-            if sum(x.file_size for x in parts if "media/" not in x.filename) > _MAX_UNPACKED_BYTES:
-                raise ValueError(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB")
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            return [_sheet(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    except Exception as error:  # ZIP, XML and openpyxl each have errors of their own
-        raise ObjrecError(
+    def damage(error: Exception) -> str:
+        return (
             f"{path} is not a readable workbook ({error}); save the sizes alone, as .xlsx without "
             "a password or as 'CSV UTF-8'."
-        ) from error
+        )
+
+    with decoding(str(path), damage), path.open("rb") as stream, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which are not needed
+        parts = zipfile.ZipFile(stream).infolist()
+        if sum(x.file_size for x in parts if "media/" not in x.filename) > _MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to over {_MAX_UNPACKED_BYTES // 10**6} MB")
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        return [_sheet(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
 
 
 def _sheet(sheet: Any) -> Sheet:

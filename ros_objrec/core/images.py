@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from .errors import ObjrecError
+from .errors import ObjrecError, decoding
 from .image_formats import FORMATS, PREFIX_BYTES, describe_other, formats_for
 
 MAX_PIXELS = 120_000_000  # above a phone's 108 MP
@@ -70,7 +70,15 @@ def decode_pixels(data: bytes, source: str = "The image") -> np.ndarray:
     if not (formats := formats_for(data)):
         other = describe_other(data[:PREFIX_BYTES])
         raise ObjrecError(f"{source} is {other or f'in no supported format; use {FORMATS}.'}")
-    try:
+    damaged = (
+        f"{source} is cut short or damaged, or of a rare kind; copy it again, or save it as PNG."
+    )
+
+    def damage(error: Exception) -> str:
+        bomb = isinstance(error, Image.DecompressionBombError)
+        return f"{source} has too many pixels; {_SCALE_DOWN}" if bomb else damaged
+
+    with decoding(source, damage):
         if formats != ["JPEG"] or data.rfind(_JPEG_END) > data.rfind(_JPEG_SCAN):
             return _decode(data, formats, source)
         # Some cameras leave out the end marker. Only if more is missing does the filling show.
@@ -78,18 +86,9 @@ def decode_pixels(data: bytes, source: str = "The image") -> np.ndarray:
             _decode(data + filling * 64 + _JPEG_END, formats, source)
             for filling in (b"\0", b"\xaa")
         )
-        if not np.array_equal(first, second):
-            raise EOFError
-        return first
-    except ObjrecError:
-        raise
-    except Image.DecompressionBombError:
-        raise ObjrecError(f"{source} has too many pixels; {_SCALE_DOWN}") from None
-    except Exception:  # each decoder has errors of its own
-        raise ObjrecError(
-            f"{source} is cut short or damaged, of a rare kind, or too large for the free memory; "
-            "copy it again, or save it as PNG."
-        ) from None
+    if not np.array_equal(first, second):
+        raise ObjrecError(damaged)
+    return first
 
 
 def check_image(image: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ install_system() {
 # find_python PATTERN: prints an interpreter whose version matches, from PATH or pyenv.
 find_python() {
   local python
-  for python in python3 python3.{10..14} "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.*/bin/python3; do
+  for python in python3 python3.{15..10} "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.*/bin/python3; do
     if [[ $("$python" -V 2>/dev/null) == Python\ $1.* ]]; then
       "$python" -c 'import sys; print(sys.executable)'
       return
@@ -60,7 +60,7 @@ use_venv() {
   unset PYTHONPATH
   python=$(find_python "$version") ||
     fail "the $name environment needs Python $version, which is neither on PATH nor in pyenv"
-  once "$envs/$name.stamp" "$(cat "$root"/scripts/env/*.txt)" make_venv "$name" "$python" "$@"
+  once "$envs/$name.stamp" "$python $(cat "$root"/scripts/env/*.txt)" make_venv "$name" "$python" "$@"
   export PATH=$envs/$name/bin:$PATH
 }
 
@@ -83,11 +83,14 @@ build_stand_ins() {
 }
 
 use_wheels() {
-  local venv=$envs/$1 version='3.1[0-4]' tool missing=()
+  local venv=$envs/$1 version tool missing=()
   [[ $(uname -sm) == "Linux x86_64" ]] ||
     fail "the ROS wheels are for Linux on x86-64; install ROS 2 and source its setup.bash"
   for tool in cmake g++ make; do command -v $tool >/dev/null || missing+=("$tool"); done
   ((${#missing[@]} == 0)) || install_system "${missing[@]}"
+  # The wheels stop at the version in .python-version. The demo also runs on the older ones.
+  version=$(<"$root/.python-version")
+  find_python "$version" >/dev/null || version='3.1[0-3]'
   [[ $1 != jazzy ]] || version=3.12
   unset ROS_DISTRO RMW_IMPLEMENTATION COLCON_PREFIX_PATH LD_LIBRARY_PATH
   use_venv "$1" "$version" "$1"

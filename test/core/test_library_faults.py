@@ -109,6 +109,7 @@ def test_a_read_only_folder_is_read_and_refuses_writes(library):
         made = [entry("new"), entry()]
         os.chdir(library.folder)
         library.folder = Path()
+        library.load("cereal")  # Pillow imports lazily, from folders that nobody may not read
         if os.geteuid() == 0:
             os.seteuid(65534)
         print(len(library.changes().loaded), library.load("cereal").info.name)
@@ -121,6 +122,29 @@ def test_a_read_only_folder_is_read_and_refuses_writes(library):
     assert read == "1 cereal"
     assert ["Permission denied" in line for line in refusals] == [True] * 3
     assert contents(library.folder) == before
+
+
+@pytest.mark.parametrize(
+    "fault, cause",
+    [
+        (ImportError("no module PIL._util"), "library does not load"),
+        (MemoryError(), "more memory than is free"),
+        (OSError(errno.EMFILE, "Too many open files"), "Too many open files"),
+    ],
+)
+def test_a_sound_file_is_not_called_damaged_for_a_fault_elsewhere(
+    library, monkeypatch, fault, cause
+):
+    def failing(*_, **__):
+        raise fault
+
+    with monkeypatch.context() as patched:
+        patched.setattr("PIL.Image.open", failing)
+        with pytest.raises(ObjrecError, match=cause) as refusal:
+            library.load("cereal")
+    assert "damaged" not in str(refusal.value)
+    library.changes()
+    assert library.problems == []
 
 
 def test_two_writers_take_turns_while_a_reader_sees_only_whole_files(library):

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import ObjrecError
+from ..errors import MachineError, ObjrecError
 from ..names import check_name
 from ..view import View
 from .durable import explaining, make_folder, new_file, sync_folder
@@ -108,7 +108,7 @@ class Library:
         except ObjrecError as error:
             with self._bookkeeping:
                 self._problems[path.name] = str(error)
-                if isinstance(error.__cause__, OSError):
+                if isinstance(error, MachineError) or isinstance(error.__cause__, OSError):
                     self._signatures[path.name] = _READ_AGAIN
             raise
 

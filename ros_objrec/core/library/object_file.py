@@ -15,13 +15,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
 
 from ..doubt import Doubt
-from ..errors import ObjrecError
+from ..errors import MachineError, ObjrecError
 from ..geometry.surface import Surface
 from ..images import decode_image
 from ..names import check_name, file_stem
@@ -137,7 +138,9 @@ def read_entry(stream: BinaryIO, source: str) -> Entry:
         summary, pictures = _read(stream, source)
         views, pixels = [], 0
         for shape, data in zip(summary.shapes, pictures):
-            views.append(View(shape, decode_image(bytes(data), "a picture")))
+            views.append(
+                View(shape, decode_image(bytes(data), f"a picture in {Path(source).name}"))
+            )
             pixels += math.prod(views[-1].picture.shape[:2])
             _require(pixels <= _MAX_OBJECT_PIXELS, "its pictures are too large")
         return Entry(summary.info, tuple(views), summary.features, summary.features_version)
@@ -157,7 +160,7 @@ def refuse_newer(stream: BinaryIO, source: str) -> None:
 def _refusing_damage(source: str) -> Iterator[None]:
     try:
         yield
-    except NewerFormatError:
+    except (NewerFormatError, MachineError):
         raise
     except (
         ObjrecError,

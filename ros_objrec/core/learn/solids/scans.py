@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...errors import ObjrecError
+from ...errors import ObjrecError, decoding
 from ...extras import how_to_install
 from ...geometry.mesh import Mesh
 from .views import Capture, views_around
@@ -53,7 +53,8 @@ def _read(path: Path, metres: float) -> Mesh:
     try:
         import trimesh
     except (ImportError, TypeError):  # the second is from a new trimesh on Humble's NumPy
-        raise ObjrecError(f"{path} is a scan. {how_to_install('trimesh==4.6.13')}") from None
+        package = "trimesh==4.6.13" if np.__version__.startswith("1.21.") else "trimesh"
+        raise ObjrecError(f"{path} is a scan. {how_to_install(package)}") from None
 
     class Beside(trimesh.resolvers.FilePathResolver):
         """A scan may come from anyone, and trimesh 4 would read whatever file it names."""
@@ -62,12 +63,10 @@ def _read(path: Path, metres: float) -> Mesh:
             inside = (path.parent / name.strip()).resolve().is_relative_to(path.parent.resolve())
             return super().get(name if inside else Path(name).name)
 
-    try:
+    with decoding(str(path), lambda error: f"{path} is damaged ({error}). Export it again."):
         loaded: Any = trimesh.load(path, force="mesh", process=False, resolver=Beside(str(path)))
         vertices, faces = np.array(loaded.vertices, float) * metres, np.array(loaded.faces, int)
         paint, texture = _print_of(loaded.visual) if len(faces) else (None, None)
-    except Exception as error:  # its readers raise whatever the damage leads them into
-        raise ObjrecError(f"{path} is damaged ({error}). Export it again.") from error
     if len(faces) > MAX_FACES:
         raise too_large
     if not len(faces):
