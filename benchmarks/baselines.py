@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ros_objrec.core.geometry.homography import area, outline, transform
-from ros_objrec.core.pyramid import to_grey
+from ros_objrec.core.imaging.pyramid import to_grey
 
 RATIO = 0.8
 MIN_INLIERS = 10

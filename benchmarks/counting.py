@@ -21,7 +21,7 @@ from demo.scene import photo
 from ros_objrec.core import Recognizer, Tracker
 from ros_objrec.core.counting import Shelf, Survey, panorama
 from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.images import read_image
+from ros_objrec.core.io.images import read_image
 
 from .scenes import bgr, read_folder
 

@@ -27,7 +27,7 @@ import numpy as np
 from demo.rig import NodeProcess, Rig, SampleCamera, bayer, camera_info, compressed, isolate, raw
 from demo.scene import Card, camera_matrix, photo, photo_path, render
 from ros_objrec.core import Camera, Recognizer, Tracker
-from ros_objrec.core.encodings import decode_frame
+from ros_objrec.core.io.encodings import decode_frame
 from ros_objrec.msg import DetectionArray
 from ros_objrec.srv import Detect, Forget, Learn
 

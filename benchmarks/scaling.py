@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from ros_objrec.core import ObjectInfo, Recognizer
-from ros_objrec.core.learn import features_cache
-from ros_objrec.core.learn.features import build_arrays
 from ros_objrec.core.library import Library
-from ros_objrec.core.simulation import shape_of
-from ros_objrec.core.view import View
+from ros_objrec.core.model.view import View
+from ros_objrec.core.teaching import features_cache
+from ros_objrec.core.teaching.features import build_arrays
+from ros_objrec.core.teaching.simulation import shape_of
 
 from . import scenes
 from .pictures import collage

@@ -12,9 +12,10 @@ import cv2
 import numpy as np
 
 from demo.scene import camera_matrix, photo
-from ros_objrec.core import Camera, ObjrecError, simulation
+from ros_objrec.core import Camera, ObjrecError
 from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.images import read_image
+from ros_objrec.core.io.images import read_image
+from ros_objrec.core.teaching import simulation
 
 TOLERANCE = 0.05  # a hit's mean corner error, as a share of the object's diagonal
 WIDTH = 0.2  # metres, so that times include the pose

@@ -16,10 +16,11 @@ import cv2
 import numpy as np
 
 from demo.scene import camera_matrix
-from ros_objrec.core import Camera, Recognizer, Tracker, simulation
+from ros_objrec.core import Camera, Recognizer, Tracker
 from ros_objrec.core.geometry.mesh import Mesh, Rendering, carton, cylinder
 from ros_objrec.core.geometry.transforms import apply, inverse, looking_at, rigid
-from ros_objrec.core.pyramid import to_grey
+from ros_objrec.core.imaging.pyramid import to_grey
+from ros_objrec.core.teaching import simulation
 
 from . import baselines, pictures, scenes
 

@@ -20,11 +20,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
+from ros_objrec.core.api.records import ObjectInfo, Size
 from ros_objrec.core.library import Entry, Library
 from ros_objrec.core.library.archive import export_archive, import_archive
-from ros_objrec.core.records import ObjectInfo, Size
-from ros_objrec.core.view import FaceShape, View
+from ros_objrec.core.model.view import FaceShape, View
 
 OPERATIONS = ("learn", "replace", "forget", "import")
 NAMES = [f"object {number}" for number in range(8)]

@@ -12,13 +12,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ros_objrec.core.images import read_image
-from ros_objrec.core.learn.plain import unsigned_segments
+from ros_objrec.core.io.images import read_image
+from ros_objrec.core.model.view import FaceShape, View
 from ros_objrec.core.propose.lines.canvas import Canvas
 from ros_objrec.core.propose.lines.crossings import find_crossings, find_quadruples
 from ros_objrec.core.propose.lines.extraction import extract_lines, find_edge_pixels
 from ros_objrec.core.propose.lines.invariants import select_invariants
-from ros_objrec.core.view import FaceShape, View
+from ros_objrec.core.teaching.plain import unsigned_segments
 
 COLUMNS = ("Hough peaks", "lines", "points", "invariants", "with two corners", "selected")
 VIEWS = {

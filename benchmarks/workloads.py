@@ -13,7 +13,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ros_objrec.core import Recognizer, Tracker, simulation
+from ros_objrec.core import Recognizer, Tracker
+from ros_objrec.core.teaching import simulation
 
 from . import baselines, pictures, scenes
 

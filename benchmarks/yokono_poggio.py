@@ -16,21 +16,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ros_objrec.core import Recognizer, Settings, simulation
-from ros_objrec.core.catalog import Catalog
-from ros_objrec.core.learn.features_cache import summary_of
+from ros_objrec.core import Recognizer, Settings
+from ros_objrec.core.api.records import Detection, ObjectInfo
+from ros_objrec.core.imaging.pyramid import Layers, Pyramid, to_grey
+from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.model.arrays import packed, prefixed
 from ros_objrec.core.model.model import Appearance
 from ros_objrec.core.model.template import Template
+from ros_objrec.core.model.view import View
 from ros_objrec.core.pipeline import Query, recognise
 from ros_objrec.core.propose.jets.features import Extractor
 from ros_objrec.core.propose.jets.filters import WIDTHS, orientations, shading
 from ros_objrec.core.propose.jets.index import Postings
 from ros_objrec.core.propose.jets.virtual_views import view_features
-from ros_objrec.core.pyramid import Layers, Pyramid, to_grey
-from ros_objrec.core.records import Detection, ObjectInfo
-from ros_objrec.core.verify.scene import Scene
-from ros_objrec.core.view import View
+from ros_objrec.core.search.catalog import Catalog
+from ros_objrec.core.teaching import simulation
+from ros_objrec.core.teaching.features_cache import summary_of
 
 from . import baselines, scenes
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from sensor_msgs.msg import Image
 
-from ros_objrec.core.encodings import decode_frame
+from ros_objrec.core.io.encodings import decode_frame
 
 from . import showroom
 from .lessons import DIAMETER, teach

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from ros_objrec.core.geometry import mesh
-from ros_objrec.core.images import read_image
+from ros_objrec.core.io.images import read_image
 
 _WALL = 2.5  # metres from the camera
 _FACING_CAMERA = np.diag([1.0, -1.0, -1.0])

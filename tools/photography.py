@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from artwork import BLACK, Studio, turned_hue
 
-from ros_objrec.core import simulation
 from ros_objrec.core.geometry.homography import outline, transform
+from ros_objrec.core.teaching import simulation
 
 PAD = 72  # pixels around an artwork, for the rest of its body
 

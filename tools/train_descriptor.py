@@ -18,10 +18,10 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ros_objrec.core import simulation
+from ros_objrec.core.imaging.pyramid import Pyramid, to_grey
+from ros_objrec.core.model.view import View
 from ros_objrec.core.propose.jets import cells, descriptor, features, filters, virtual_views
-from ros_objrec.core.pyramid import Pyramid, to_grey
-from ros_objrec.core.view import View
+from ros_objrec.core.teaching import simulation
 
 HIDDEN = 144
 BATCH, RIVALS = 1024, 4096  # frame corners in a step, and the model features that they pick from

@@ -18,17 +18,17 @@ import numpy as np
 from artwork import Studio
 from photography import PAD, body_of, photograph, taught_picture
 
-from ros_objrec.core import simulation
+from ros_objrec.core.imaging.pyramid import resample
+from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.model.model import Appearance
 from ros_objrec.core.model.reference import reference_of
 from ros_objrec.core.model.template import Template
-from ros_objrec.core.pyramid import resample
+from ros_objrec.core.model.view import View
+from ros_objrec.core.teaching import simulation
 from ros_objrec.core.verify import network
 from ros_objrec.core.verify.coarse_to_fine import fits
 from ros_objrec.core.verify.comparison import FLAT, compare
 from ros_objrec.core.verify.hypothesis import Hypothesis
-from ros_objrec.core.verify.scene import Scene
-from ros_objrec.core.view import View
 
 SHOTS = 6  # of each design, half of them of look-alikes
 INPUT_SCALE = 32  # to int8

@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..core.errors import ObjrecError, decoding
-from ..core.extras import how_to_install
+from ..core.api.errors import ObjrecError, decoding
+from ..core.api.extras import how_to_install
 from .folders import natural_order
 from .frames import DEFAULT_RATE
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from ..core.camera_topics import TRANSPORTS, base_topic, info_topic_beside
-from ..core.encodings import encoding_of
-from ..core.errors import ObjrecError
+from ..core.api.errors import ObjrecError
+from ..core.io.camera_topics import TRANSPORTS, base_topic, info_topic_beside
+from ..core.io.encodings import encoding_of
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"

@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.camera_topics import (
+from ..core.api.errors import ObjrecError
+from ..core.geometry.camera import Camera
+from ..core.io.camera_topics import (
     HISTORY,
     Calibration,
     OneCamera,
@@ -17,9 +19,7 @@ from ..core.camera_topics import (
     looks_rectified,
     nearest_depth,
 )
-from ..core.encodings import decode_frame
-from ..core.errors import ObjrecError
-from ..core.geometry.camera import Camera
+from ..core.io.encodings import decode_frame
 from .bag_storage import Bag
 from .bag_topics import IMAGE_TYPES, INFO_TYPE, Topics, choose_topics
 from .console import say

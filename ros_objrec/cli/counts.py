@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..core.api.names import file_stem
+from ..core.api.records import Detection
 from ..core.counting import Doubt, Place, Shelf, Survey, panorama
-from ..core.names import file_stem
-from ..core.records import Detection
 from .frames import Frame, size_of
 from .outputs import write_picture
 from .tables import csv_table

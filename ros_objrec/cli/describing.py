@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..core.records import Alternative, Detection, ObjectInfo, Pose, Size
+from ..core.api.records import Alternative, Detection, ObjectInfo, Pose, Size
 from .console import plural
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import cv2
 
 from ..core import Detection, ObjrecError, Recognizer, Settings, Tracker
-from ..core.camera_topics import DEPTH_TOLERANCE
-from ..core.names import check_name
+from ..core.api.names import check_name
+from ..core.io.camera_topics import DEPTH_TOLERANCE
 from .bag_storage import Bag, is_bag
 from .bag_topics import Topics
 from .bags import BagOptions, bag_footage

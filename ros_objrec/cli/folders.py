@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.images import holds_picture
+from ..core.io.images import holds_picture
 
 # A damaged file with such a name gets a refusal, and is not overlooked.
 PICTURE_SUFFIXES = frozenset(

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.camera_topics import check_depth_size
-from ..core.encodings import depth_in_metres
-from ..core.errors import ObjrecError
+from ..core.api.errors import ObjrecError
 from ..core.geometry.camera import Camera
-from ..core.images import decode_pixels, read_image, read_image_bytes
+from ..core.io.camera_topics import check_depth_size
+from ..core.io.encodings import depth_in_metres
+from ..core.io.images import decode_pixels, read_image, read_image_bytes
 from .console import listing, say
 from .folders import contents_of
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core import ObjrecError
-from ..core.images import decode_pixels, read_image_bytes
+from ..core.io.images import decode_pixels, read_image_bytes
 from ..core.teaching import read_mask
 from .outputs import write_picture
 

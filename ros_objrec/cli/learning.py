@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from ..core import ObjectInfo, ObjrecError
+from ..core.api.names import check_name
 from ..core.library.lock import LockedError
-from ..core.names import check_name
 from .console import Exit, Problems, listing, plural, progress, say
 from .describing import size_text
 from .frames import calibration_from, read_depth

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 
 from ..core import LearnReport, ObjrecError, Progress, Recognizer, Settings
-from ..core.camera_topics import DEPTH_TOLERANCE, check_depth_size
+from ..core.io.camera_topics import DEPTH_TOLERANCE, check_depth_size
 from .bag_storage import Bag, is_bag
 from .bag_topics import Topics
 from .bags import BagOptions, bag_footage

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..core.errors import ObjrecError
+from ..core.api.errors import ObjrecError
 
 METRES_PER_UNIT = {
     **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),

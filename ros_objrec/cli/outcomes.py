@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..core.learn.learning import WEAK
-from ..core.records import Alternative, LearnReport, ObjectInfo
+from ..core.api.records import Alternative, LearnReport, ObjectInfo
+from ..core.teaching.faces import WEAK
 from .console import listing, plural
 from .describing import alternative_fields, object_fields
 

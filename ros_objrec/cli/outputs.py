@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..core.drawing import draw_detections
-from ..core.errors import ObjrecError
-from ..core.records import Detection
+from ..core.api.errors import ObjrecError
+from ..core.api.records import Detection
+from ..core.io.annotation import draw_detections
 from .describing import pose_fields
 from .folders import PICTURE_SUFFIXES
 from .frames import Footage, Frame, size_of

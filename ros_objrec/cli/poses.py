@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.errors import ObjrecError
+from ..core.api.errors import ObjrecError
 from ..core.geometry.transforms import rigid
 
 _LARGEST_FILE = 16 << 20  # bytes: an hour of poses at 30 a second

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.view import FACES
+from ..core.model.view import FACES
 from .folders import contents_of
 from .table_files import clean
 

@@ -24,7 +24,7 @@ class Program(click.Group):
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
-            from ..core.errors import ObjrecError
+            from ..core.api.errors import ObjrecError
 
             if not isinstance(error, (ObjrecError, OSError)):
                 raise

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..core.errors import ObjrecError
+from ..core.api.errors import ObjrecError
 from .lengths import METRES_PER_UNIT
 
 _OF = r"(?:(?:product|item|object|article|pack|package|packaging|box) ?)"

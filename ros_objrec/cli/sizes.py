@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..core.errors import ObjrecError
-from ..core.view import FACES
+from ..core.api.errors import ObjrecError
+from ..core.model.view import FACES
 from .lengths import METRES_PER_UNIT, parse_length, stated_unit
 from .size_columns import (
     KEY_ROLES,

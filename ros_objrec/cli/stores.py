@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from ..core import Camera, LearnReport, ObjectInfo, Recognizer, Settings
-from ..core.images import read_image, read_image_bytes
+from ..core.io.images import read_image, read_image_bytes
 from ..core.library import Library
 from ..core.teaching import is_taught
 from .frames import Calibration, size_of

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.errors import ObjrecError, decoding
+from ..core.api.errors import ObjrecError, decoding
 
 MAX_TABLE_BYTES = 20_000_000
 _MAX_UNPACKED_BYTES = 100_000_000  # of a workbook's XML; its pictures are never read

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import cv2
 
-from ..core.errors import ObjrecError
-from ..core.images import check_size
+from ..core.api.errors import ObjrecError
+from ..core.io.images import check_size
 from .containers import is_cut_short
 from .frames import DEFAULT_RATE, Calibration, Footage, Frame, size_of
 

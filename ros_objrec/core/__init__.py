@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import ObjrecError
-from .settings import Settings
+from .api.errors import ObjrecError
+from .api.settings import Settings
 
 if TYPE_CHECKING:
+    from .api.records import Alternative, Detection, LearnReport, ObjectInfo, Pose, Progress, Size
     from .geometry.camera import Camera
     from .recognizer import Recognizer
-    from .records import Alternative, Detection, LearnReport, ObjectInfo, Pose, Progress, Size
-    from .tracking.tracker import Tracker
+    from .tracker import Tracker
 
 __all__ = [
     "Alternative",
@@ -29,7 +29,7 @@ __all__ = [
 _MODULES = {
     "Camera": ".geometry.camera",
     "Recognizer": ".recognizer",
-    "Tracker": ".tracking.tracker",
+    "Tracker": ".tracker",
 }
 
 
@@ -37,5 +37,5 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that a program can read its Settings before NumPy starts threads."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(_MODULES.get(name, ".records"), __name__), name)
+    globals()[name] = getattr(import_module(_MODULES.get(name, ".api.records"), __name__), name)
     return globals()[name]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from .api.records import Detection
 from .geometry.pose import is_bent
 from .pipeline import Query, Recognition
 from .placement import Placement
-from .records import Detection
 
 _PARTS = (
     ("top left", "top", "top right"),

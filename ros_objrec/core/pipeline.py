@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .catalog import Catalog
+from .api.records import Detection
+from .api.settings import Settings
+from .imaging.scene import Scene
 from .locate import Instance, locate
-from .records import Detection
 from .resolve import History, Resolution, resolve
 from .search import Outcome, Scope, search
-from .settings import Settings
+from .search.catalog import Catalog
 from .verify.finding import Finding
-from .verify.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .records import ObjectInfo
-from .view import FaceShape
+from .api.records import ObjectInfo
+from .model.view import FaceShape
 
 if TYPE_CHECKING:
     from .geometry.depth import Plane

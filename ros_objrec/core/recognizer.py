@@ -11,27 +11,27 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .catalog import Catalog
-from .errors import ObjrecError
+from .api.errors import ObjrecError
+from .api.names import check_name
+from .api.records import Alternative, Detection, LearnReport, ObjectInfo, Progress
+from .api.settings import Settings
 from .explanation import explain
 from .geometry.camera import Camera
-from .images import check_depth, check_image
-from .learn import features_cache, self_test
-from .learn.learning import Request, study
-from .learn.solids.pictures import further_view, new_solid
-from .learn.solids.scans import scanned
-from .learn.solids.studying import study_solid
-from .learn.solids.views import Capture
-from .learn.solids.walk_around import walked
+from .imaging.scene import Scene
+from .io.images import check_depth, check_image
 from .library import Library
 from .model.arrays import Arrays
 from .model.model import Model
-from .names import check_name
+from .model.view import View
 from .pipeline import Query, recognise
-from .records import Alternative, Detection, LearnReport, ObjectInfo, Progress
-from .settings import Settings
-from .verify.scene import Scene
-from .view import View
+from .search.catalog import Catalog
+from .teaching import features_cache, self_test
+from .teaching.faces import Request, study
+from .teaching.solids.pictures import further_view, new_solid
+from .teaching.solids.scans import scanned
+from .teaching.solids.studying import study_solid
+from .teaching.solids.views import Capture
+from .teaching.solids.walk_around import walked
 
 
 class Recognizer:

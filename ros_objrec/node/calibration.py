@@ -9,7 +9,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 
 from ..core import Camera, ObjrecError
-from ..core.camera_topics import HISTORY, Calibration, camera_for, info_topic_beside
+from ..core.io.camera_topics import HISTORY, Calibration, camera_for, info_topic_beside
 from .health import Health
 from .parameters import Options
 from .topics import Topic

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import ObjrecError
+from ..core.api.errors import ObjrecError
+from ..core.api.records import Alternative, LearnReport, ObjectInfo, Progress, Size
 from ..core.geometry.camera import Camera
-from ..core.images import decode_image
-from ..core.learn.solids.scans import MAX_BYTES
-from ..core.records import Alternative, LearnReport, ObjectInfo, Progress, Size
+from ..core.io.images import decode_image
+from ..core.teaching.solids.scans import MAX_BYTES
 
 try:
     import rclpy

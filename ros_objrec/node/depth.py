@@ -13,7 +13,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from ..core import ObjrecError
-from ..core.camera_topics import aligned_depth, nearest_depth
+from ..core.io.camera_topics import aligned_depth, nearest_depth
 from .health import Health
 from .messages import seconds
 from .topics import Topic

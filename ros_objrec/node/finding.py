@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 from ros_objrec.action import Find
 
 from ..core import Detection, ObjrecError, Recognizer
-from ..core.names import check_name
+from ..core.api.names import check_name
 from ..core.world import moved
 from . import messages
 from .actions import Action, Goal

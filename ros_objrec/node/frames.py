@@ -14,7 +14,7 @@ from rclpy.task import Future
 from std_msgs.msg import Header
 
 from ..core import Camera, ObjrecError
-from ..core.encodings import decode_frame
+from ..core.io.encodings import decode_frame
 from .calibration import CalibrationStream
 from .depth import DepthStream
 from .health import Health

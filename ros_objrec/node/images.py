@@ -9,7 +9,7 @@ from typing import Any
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
-from ..core.camera_topics import OneCamera
+from ..core.io.camera_topics import OneCamera
 from .health import Health
 from .messages import seconds
 from .topics import Topic

@@ -9,7 +9,7 @@ import signal
 import sys
 import traceback
 
-from ..core import ending
+from ..core.api import ending
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 

@@ -12,7 +12,8 @@ from vision_msgs.msg import Detection2D, Detection3D, ObjectHypothesis, ObjectHy
 
 from ros_objrec import msg
 
-from ..core import Alternative, Detection, ObjectInfo, Size, records
+from ..core import Alternative, Detection, ObjectInfo, Size
+from ..core.api import records
 from .wire import NO_POSE, matrix_of, point_message, polygon_message
 
 _NO_POSE = PoseWithCovariance(pose=NO_POSE, covariance=np.full(36, math.nan))

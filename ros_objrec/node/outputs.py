@@ -13,8 +13,8 @@ from visualization_msgs.msg import MarkerArray
 from ros_objrec import msg
 
 from ..core import Detection
-from ..core.drawing import draw_detections
-from ..core.names import frame_token
+from ..core.api.names import frame_token
+from ..core.io.annotation import draw_detections
 from ..core.world import Numbering
 from . import messages
 from .frames import Frame

@@ -15,9 +15,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..core import ObjrecError, Settings
-from ..core.camera_topics import DEPTH_TOLERANCE, OPTICAL_FRAMES
-from ..core.names import check_name
-from ..core.settings import setting
+from ..core.api.names import check_name
+from ..core.api.settings import setting
+from ..core.io.camera_topics import DEPTH_TOLERANCE, OPTICAL_FRAMES
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service")
 _CHOICES = {"rectified": ("auto", "true", "false"), "optical_frame": OPTICAL_FRAMES}

@@ -10,9 +10,9 @@ from std_msgs.msg import Header
 from ros_objrec.srv import Learn
 
 from ..core import ObjrecError
-from ..core.camera_topics import Calibration, aligned_depth, camera_for
-from ..core.encodings import decode_frame
-from ..core.images import read_image
+from ..core.io.camera_topics import Calibration, aligned_depth, camera_for
+from ..core.io.encodings import decode_frame
+from ..core.io.images import read_image
 from .frames import Frame
 from .wire import matrix_of
 

@@ -18,10 +18,10 @@ from ros_objrec.msg import ObjectInfo
 from ros_objrec.srv import Describe, Detect, Forget, Learn, List
 
 from ..core import LearnReport, ObjrecError, Recognizer
-from ..core.learn.solids.scans import SUFFIXES
+from ..core.api.names import check_name
 from ..core.library import Library
-from ..core.names import check_name
 from ..core.teaching import is_taught
+from ..core.teaching.solids.scans import SUFFIXES
 from . import messages, wire
 from .actions import STOPPING
 from .changes import SERVICE_QOS, Change, ChangeQueue

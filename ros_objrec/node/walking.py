@@ -16,7 +16,7 @@ from ros_objrec.action import LearnAround
 from ros_objrec.srv import Finish
 
 from ..core import Camera, ObjrecError, Progress, Recognizer
-from ..core.names import check_name
+from ..core.api.names import check_name
 from . import messages, wire
 from .actions import Action, Goal
 from .frames import Frame, FrameSource

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..core import Alternative, Camera, Detection, LearnReport, ObjectInfo, ObjrecError
-from ..core.records import Progress
+from ..core.api.records import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..core.teaching import mark
-from ..core.teaching.margins import opaque_outline, within_margins
+from ..core.teaching.marking.margins import opaque_outline, within_margins
 from . import wire
 from .backend import Shot
 

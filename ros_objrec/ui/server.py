@@ -12,7 +12,8 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from ..core import ObjrecError, ending
+from ..core import ObjrecError
+from ..core.api import ending
 from .access import Access, Handler
 from .backend import Backend, in_words
 from .library import LibraryRoutes

@@ -13,8 +13,8 @@ from typing import IO, Any
 from aiohttp import web
 
 from ..core import ObjrecError
-from ..core.images import MAX_FILE_BYTES, decode_image
-from ..core.learn.solids import scans
+from ..core.io.images import MAX_FILE_BYTES, decode_image
+from ..core.teaching.solids import scans
 from . import wire
 from .backend import Backend, Shot, Sight
 from .preview import preview, white_margins

@@ -9,7 +9,7 @@ from threading import Event
 from aiohttp import web
 
 from ..core import ObjrecError
-from ..core.records import Progress
+from ..core.api.records import Progress
 from . import wire
 from .backend import Backend, WalkOrder
 

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from ros_objrec.cli.describing import pose_fields
 from ros_objrec.cli.tables import as_text
 from ros_objrec.core import Pose
-from ros_objrec.core.images import read_image
+from ros_objrec.core.io.images import read_image
 
 
 def rows_of(path):

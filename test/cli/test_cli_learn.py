@@ -7,7 +7,7 @@ from recordings import PRODUCTS, WIDTH, depth, frame, product, save
 
 from ros_objrec.cli.stores import FolderStore
 from ros_objrec.core import Recognizer
-from ros_objrec.core.images import read_image
+from ros_objrec.core.io.images import read_image
 
 HERE = ("--library", "objects")
 

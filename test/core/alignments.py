@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
+from ros_objrec.core.api.records import ObjectInfo, Size
 from ros_objrec.core.geometry.box import face_extent, object_from_face
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, through, transform
+from ros_objrec.core.model.view import FaceShape
 from ros_objrec.core.placement import Alignment, Placement
-from ros_objrec.core.records import ObjectInfo, Size
-from ros_objrec.core.view import FaceShape
 
 MATRIX = np.array([[600.0, 0, 326], [0, 600, 235], [0, 0, 1]])
 CAMERA = Camera(MATRIX)

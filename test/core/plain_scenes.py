@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.view import FaceShape, View
+from ros_objrec.core.model.view import FaceShape, View
 
 MATRIX = np.array([[600.0, 0, 320], [0, 600, 240], [0, 0, 1]])
 

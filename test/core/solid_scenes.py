@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from staging import MATRIX, colour, shot, wall
 
-from ros_objrec.core import simulation
 from ros_objrec.core.geometry import mesh as meshes
 from ros_objrec.core.geometry.transforms import apply, looking_at, rigid
+from ros_objrec.core.teaching import simulation
 
 DIAMETER, WAY_ROUND = 0.08, 0.08 * np.pi
 CARTON = np.array([0.1, 0.12, 0.07])

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from demo.scene import photo
-from ros_objrec.core import Camera, Recognizer, simulation
+from ros_objrec.core import Camera, Recognizer
 from ros_objrec.core.geometry.homography import transform
+from ros_objrec.core.teaching import simulation
 
 MATRIX = np.array([[600.0, 0, 319.5], [0, 600, 239.5], [0, 0, 1]])
 CAMERA = Camera(MATRIX)

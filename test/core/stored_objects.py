@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ros_objrec.core.api.records import ObjectInfo, Size
 from ros_objrec.core.library import Entry
-from ros_objrec.core.records import ObjectInfo, Size
-from ros_objrec.core.view import FaceShape, View
+from ros_objrec.core.model.view import FaceShape, View
 
 
 def entry(name="cereal", width=0.2, side=16):

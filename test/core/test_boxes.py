@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from alignments import BOX, CAMERA, covers, degrees_off, placed, posed, shape_of, turn
 
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
+from ros_objrec.core.api.records import Size
 from ros_objrec.core.geometry.box import FACE_AXES, object_from_face, object_size
 from ros_objrec.core.locate import locate
-from ros_objrec.core.records import Size
-from ros_objrec.core.view import FACES
+from ros_objrec.core.model.view import FACES
 
 FRONT_ONLY = BOX._replace(thickness=0.0)
 CORNER_VIEW = posed(0.9, 50, axis=1.0)  # shows the front, the right and the top

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from alignments import MATRIX, turn
 
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import area, jacobians, outline, through, transform
 from ros_objrec.core.teaching import prepare_view

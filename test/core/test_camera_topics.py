@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ros_objrec.core import ObjrecError
-from ros_objrec.core.camera_topics import (
+from ros_objrec.core.io.camera_topics import (
     Calibration,
     OneCamera,
     camera_for,

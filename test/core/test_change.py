@@ -6,11 +6,11 @@ import pytest
 from staging import colour, put, shot, taught, wall
 
 from ros_objrec.core.geometry.warp import Warp
-from ros_objrec.core.pyramid import Pyramid
+from ros_objrec.core.imaging.pyramid import Pyramid
+from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.search import Scope, search
 from ros_objrec.core.tracking.change import Backdrop
 from ros_objrec.core.tracking.motion import Motion
-from ros_objrec.core.verify.scene import Scene
 
 ROOM = cv2.resize(colour("rocket"), (700, 520))
 

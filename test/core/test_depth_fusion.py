@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from alignments import CAMERA, FLAT, MATRIX, covers, degrees_off, depth_of, placed, posed, turn
 
+from ros_objrec.core.api.records import Size
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.sizing import with_depth
 from ros_objrec.core.locate import locate
-from ros_objrec.core.records import Size
 
 TRUTH = posed(0.7, 30, axis=0.4)
 LARGE = Size(0.3, 0.225)

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ros_objrec.core.drawing import draw_detections
+from ros_objrec.core.api.records import Detection, Pose, Size
 from ros_objrec.core.geometry.camera import Camera
-from ros_objrec.core.records import Detection, Pose, Size
+from ros_objrec.core.io.annotation import draw_detections
 
 CAMERA = Camera(np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]]))
 FACING = np.array([[1.0, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]])

@@ -9,11 +9,8 @@ import cv2
 import numpy as np
 import pytest
 
-from ros_objrec.core.encodings import (
-    decode_depth,
-    decode_frame,
-)
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
+from ros_objrec.core.io.encodings import decode_depth, decode_frame
 
 ROWS, COLUMNS = 48, 64
 BGR = cv2.resize(

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ros_objrec.core import images
-from ros_objrec.core.errors import ObjrecError
-from ros_objrec.core.images import check_image, decode_image, read_image
+from ros_objrec.core.api.errors import ObjrecError
+from ros_objrec.core.io import images
+from ros_objrec.core.io.images import check_image, decode_image, read_image
 
 # Pillow warns of the tags that these tests damage.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL.TiffImagePlugin")
@@ -203,7 +203,10 @@ def test_a_phones_formats_are_read_upright(tmp_path, kind, module):
 
 def test_without_its_package_a_heic_file_gets_the_instruction(tmp_path):
     (tmp_path / "photo.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
-    script = "import sys; sys.modules['pillow_heif'] = None; import ros_objrec.core.images as i; "
+    script = (
+        "import sys; sys.modules['pillow_heif'] = None; "
+    script += "import ros_objrec.core.io.images as i; "
+    )
     command = [sys.executable, "-c", script + "i.read_image(sys.argv[1])", tmp_path / "photo.heic"]
     said = subprocess.run(command, capture_output=True, text=True).stderr
     assert "is a HEIC picture" in said and "pip install pillow-heif" in said and "venv" in said
@@ -322,7 +325,7 @@ def test_huge_images_are_refused_under_a_memory_cap(tmp_path):
         stream.truncate(images.MAX_FILE_BYTES + 1)
     script = """
 import pathlib, resource, sys
-from ros_objrec.core.images import ObjrecError, read_image
+from ros_objrec.core.io.images import ObjrecError, read_image
 def memory(key):
     return 1000 * int(pathlib.Path("/proc/self/status").read_text().split(key)[1].split()[0])
 def refuse(paths):

@@ -6,6 +6,8 @@ import pytest
 from scipy import ndimage
 from staging import colour
 
+from ros_objrec.core.imaging.pyramid import Layers, Pyramid, to_grey
+from ros_objrec.core.model.view import View
 from ros_objrec.core.propose.jets import filters, signatures
 from ros_objrec.core.propose.jets import index as indexing
 from ros_objrec.core.propose.jets.corners import Corners
@@ -14,9 +16,7 @@ from ros_objrec.core.propose.jets.features import MOST, Extractor, frame_budgets
 from ros_objrec.core.propose.jets.index import Index, Postings
 from ros_objrec.core.propose.jets.sparse import flat_nonzero
 from ros_objrec.core.propose.jets.virtual_views import view_features
-from ros_objrec.core.pyramid import Layers, Pyramid, to_grey
-from ros_objrec.core.simulation import shape_of
-from ros_objrec.core.view import View
+from ros_objrec.core.teaching.simulation import shape_of
 
 GREY = cv2.GaussianBlur(to_grey(colour("astronaut")), (0, 0), 0.8)
 

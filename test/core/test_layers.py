@@ -12,17 +12,18 @@ CORE = Path(ros_objrec.__file__).parent / "core"
 # From the bottom up. Whatever is not named here is a foundation, and imports none of these.
 LAYERS = [
     "model",
+    "library",
     "verify",
     "propose",
-    "catalog",
     "resolve",
     "search",
     "locate",
     "pipeline",
     "explanation",
-    "learn",
+    "teaching",
     "recognizer",
     "tracking",
+    "tracker",
     "world",
     "counting",
 ]

@@ -9,8 +9,8 @@ import pytest
 from staging import CAMERA, colour, labelled, miss, put, shot, taught, wall
 
 from ros_objrec.core import ObjrecError, Recognizer
-from ros_objrec.core.learn.features_cache import FEATURES_VERSION
 from ros_objrec.core.library import Library
+from ros_objrec.core.teaching.features_cache import FEATURES_VERSION
 
 
 def names_in(recognizer, picture, **place):

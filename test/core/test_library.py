@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from stored_objects import contents, entry
 
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.library import Library
 
 

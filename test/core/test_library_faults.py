@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from stored_objects import contents, entry
 
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.library import Library, lock
 from ros_objrec.core.library.archive import export_archive
 
@@ -22,7 +22,7 @@ import os, resource, sys
 from pathlib import Path
 sys.path.insert(0, {str(HERE)!r})
 from stored_objects import entry
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.library import Library
 from ros_objrec.core.library.archive import import_archive
 library = Library(sys.argv[1])

@@ -6,12 +6,12 @@ import pytest
 from plain_scenes import blank, bracket, disk, drilled_plate, flange, random_place, view_of
 
 from ros_objrec.core.geometry.homography import transform
-from ros_objrec.core.learn.features import appearance_of
+from ros_objrec.core.imaging.segments import Segments
 from ros_objrec.core.model.arrays import packed, unpacked
 from ros_objrec.core.propose.lines.canvas import Canvas
 from ros_objrec.core.propose.lines.crossings import find_crossings, find_quadruples
 from ros_objrec.core.propose.lines.extraction import extract_lines, find_edge_pixels
-from ros_objrec.core.propose.lines.segments import Segments
+from ros_objrec.core.teaching.features import appearance_of
 
 
 def extract(picture):

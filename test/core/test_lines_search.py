@@ -10,10 +10,10 @@ from plain_scenes import corner_error, place, random_place, scene
 
 from ros_objrec.core import Camera, Recognizer
 from ros_objrec.core.geometry.homography import transform
+from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.propose.lines.proposals import propose
 from ros_objrec.core.verify.finding import Finding
 from ros_objrec.core.verify.hypothesis import Hypothesis
-from ros_objrec.core.verify.scene import Scene
 from ros_objrec.core.verify.verification import verify
 
 PICTURES = [

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from ros_objrec.core.errors import ObjrecError
-from ros_objrec.core.names import MAX_NAME_LENGTH, check_name, file_stem, frame_token
+from ros_objrec.core.api.errors import ObjrecError
+from ros_objrec.core.api.names import MAX_NAME_LENGTH, check_name, file_stem, frame_token
 
 AWKWARD = [
     *("cereal", "Cereal", "a b", "a_b", "a-b", "a__b", "_a", "a/b", "../../etc/passwd", "/", ".."),

@@ -16,10 +16,10 @@ from alignments import (
 )
 from scipy.spatial.transform import Rotation
 
+from ros_objrec.core.api.records import Pose, Size
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, through, transform
 from ros_objrec.core.locate import locate
-from ros_objrec.core.records import Pose, Size
 
 CORNERS = np.array([[-0.1, 0.075, 0], [0.1, 0.075, 0], [0.1, -0.075, 0], [-0.1, -0.075, 0]])
 

@@ -8,15 +8,16 @@ import pytest
 from plain_scenes import disk
 from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, wall
 
-from ros_objrec.core import ObjrecError, Recognizer, Settings, simulation
+from ros_objrec.core import ObjrecError, Recognizer, Settings
 from ros_objrec.core.geometry.homography import outline, transform
 from ros_objrec.core.geometry.warp import Warp
+from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.model.template import Template
+from ros_objrec.core.model.view import View
+from ros_objrec.core.teaching import simulation
 from ros_objrec.core.verify.aligner import align
 from ros_objrec.core.verify.hypothesis import Hypothesis
-from ros_objrec.core.verify.scene import Scene
 from ros_objrec.core.verify.verification import verify
-from ros_objrec.core.view import View
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from ros_objrec.core.geometry.rigid_warp import RigidWarp
 from ros_objrec.core.geometry.surface import smoothed
 from ros_objrec.core.geometry.transforms import apply, inverse
 from ros_objrec.core.geometry.warp import Warp
-from ros_objrec.core.learn.solids.measuring import seen_view
+from ros_objrec.core.teaching.solids.measuring import seen_view
 
 CAN = can()
 

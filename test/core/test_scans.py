@@ -6,9 +6,9 @@ from solid_scenes import CARTON, carton, error, frame, overlap, seen_from, write
 from staging import CAMERA
 
 from ros_objrec.core import ObjrecError, Recognizer
-from ros_objrec.core.learn.solids import scans
 from ros_objrec.core.library import Library
 from ros_objrec.core.library.archive import export_archive, import_archive
+from ros_objrec.core.teaching.solids import scans
 
 BOX = carton()
 

@@ -5,8 +5,9 @@ import pytest
 from solid_scenes import carton, error, frame, seen_from, write_scan
 from staging import CAMERA, MATRIX, colour, shot, wall
 
-from ros_objrec.core import Recognizer, Tracker, simulation
+from ros_objrec.core import Recognizer, Tracker
 from ros_objrec.core.geometry.transforms import angle_between, inverse, looking_at
+from ros_objrec.core.teaching import simulation
 
 BLANK_BACK = carton(("astronaut", None, None, None, None, None))
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from alignments import CAMERA, FLAT, MATRIX, depth_of, ideal_from_face, posed, random_pose, shape_of
 
-from ros_objrec.core.errors import ObjrecError
+from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, transform
 from ros_objrec.core.teaching import is_taught, mark, prepare_view, register_view

@@ -10,7 +10,7 @@ from bench import rotation, xyz
 from scipy.spatial.transform import Rotation
 
 from ros_objrec.core import Detection, Pose, Size
-from ros_objrec.core.encodings import decode_depth, decode_frame
+from ros_objrec.core.io.encodings import decode_depth, decode_frame
 from ros_objrec.node.messages import box_centre, detection_message
 
 UPSTREAM = {

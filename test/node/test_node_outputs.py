@@ -15,7 +15,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from demo.rig import FRAME_ID, bayer, raw
 from demo.scene import photo
-from ros_objrec.core.encodings import decode_frame
+from ros_objrec.core.io.encodings import decode_frame
 from ros_objrec.msg import DetectionArray
 from ros_objrec.srv import Detect
 

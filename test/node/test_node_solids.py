@@ -17,7 +17,7 @@ from demo.rig import camera_info, compressed, raw
 from demo.scene import Card
 from ros_objrec.action import LearnAround
 from ros_objrec.core import Camera, ObjrecError
-from ros_objrec.core.images import decode_image
+from ros_objrec.core.io.images import decode_image
 from ros_objrec.node.client import NodeClient
 from ros_objrec.node.wire import camera_info as info_of
 from ros_objrec.node.wire import matrix_of

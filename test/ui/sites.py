@@ -20,7 +20,7 @@ import numpy as np
 
 from demo.scene import Can, Card, artwork, camera_matrix, render
 from ros_objrec.core import Recognizer
-from ros_objrec.core.images import decode_image
+from ros_objrec.core.io.images import decode_image
 
 ROOT = Path(__file__).resolve().parents[2]
 ASTRONAUT = Card("astronaut", 0.24, (-0.17, 0.0, 0.7))

@@ -10,7 +10,7 @@ from sites import ASTRONAUT, ROOT, LibrarySite, Site, encoded, eventually, view
 
 from demo.scene import photo
 from ros_objrec.core import ObjrecError
-from ros_objrec.core.images import MAX_FILE_BYTES
+from ros_objrec.core.io.images import MAX_FILE_BYTES
 from ros_objrec.ui.access import Access
 
 TOKEN = "sixteen-letters!"

@@ -62,7 +62,7 @@ def detect(**given: Any) -> None:
     Every frame is processed, and the same input gives the same answer. A pose needs the object's
     width and a calibration: --camera, or a bag's CameraInfo.
     """
-    from ...core.settings import Settings
+    from ...core.api.settings import Settings
     from ..detecting import DetectJob, run
 
     settings = Settings(**{setting.name: given.pop(setting.name) for setting in fields(Settings)})

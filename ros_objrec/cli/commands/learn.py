@@ -149,7 +149,7 @@ def learn(live: bool, around: bool, **given: Any) -> None:
 
 
 def _kind(source: Path | None, around: bool, depth: Path | None) -> str:
-    from ...core.learn.solids.scans import SUFFIXES
+    from ...core.teaching.solids.scans import SUFFIXES
     from ..bag_storage import is_bag
     from ..videos import VIDEO_SUFFIXES
 

@@ -42,7 +42,7 @@ def list_objects(library: Path | None, node: str, as_json: bool) -> None:
 @options.node
 def forget(names: tuple[str, ...], library: Path | None, node: str) -> None:
     """Delete objects and their pictures for good. `objrec export` makes a copy to keep."""
-    from ...core.errors import ObjrecError
+    from ...core.api.errors import ObjrecError
     from ..stores import open_store
 
     problems = Problems()
@@ -70,7 +70,7 @@ def export(archive: Path, names: tuple[str, ...], library: Path, replace: bool) 
     \b
       objrec export shop.zip --library objects
     """
-    from ...core.errors import ObjrecError
+    from ...core.api.errors import ObjrecError
     from ...core.library import Library
     from ...core.library.archive import export_archive
 

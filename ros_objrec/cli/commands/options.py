@@ -28,7 +28,7 @@ def library(*, required: bool, exists: bool = True) -> Any:
 def length(ctx: click.Context, option: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    from ...core.errors import ObjrecError
+    from ...core.api.errors import ObjrecError
     from ..lengths import parse_length
 
     try:
@@ -56,7 +56,7 @@ def pixel(ctx: click.Context, option: click.Parameter, text: str | None) -> list
 def pose(ctx: click.Context, option: click.Parameter, text: str | None) -> Any:
     if text is None:
         return None
-    from ...core.errors import ObjrecError
+    from ...core.api.errors import ObjrecError
     from ..poses import parse_pose
 
     try:
@@ -127,7 +127,7 @@ class CommandWithSettings(click.Command):
     """A command with an option for each of the recognizer's settings."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        from ...core.settings import Settings
+        from ...core.api.settings import Settings
 
         for setting in fields(Settings):
             if all(option.name != setting.name for option in self.params):

@@ -90,7 +90,7 @@ def ui(host: str, port: int, allow_host: tuple[str, ...], open_browser: bool, **
 
 
 def _on_node(given: dict[str, Any]) -> Backend:
-    from ...core.settings import Settings
+    from ...core.api.settings import Settings
 
     own = [name for name in _WITHOUT_ROS if given[name] is not None]
     own += [each.name for each in fields(Settings) if given[each.name] != each.default]

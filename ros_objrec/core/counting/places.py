@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..records import Detection
+from ..api.records import Detection
 from .keyframes import Keyframes
 
 # Distances between centres, in widths and heights. Neighbours are 1 apart, or more.

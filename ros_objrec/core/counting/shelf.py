@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..api.records import Detection
 from ..geometry.homography import transform
-from ..records import Detection
 from .keyframes import Keyframes
 from .odometry import Odometry
 from .places import Place

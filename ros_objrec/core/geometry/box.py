@@ -11,9 +11,9 @@ from numbers import Real
 
 import numpy as np
 
-from ..errors import ObjrecError
-from ..records import Size
-from ..view import FaceShape
+from ..api.errors import ObjrecError
+from ..api.records import Size
+from ..model.view import FaceShape
 
 # Each face's directions in the object frame: right and down in its picture, and into the box.
 _AXES = {

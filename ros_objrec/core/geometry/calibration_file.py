@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import ObjrecError
+from ..api.errors import ObjrecError
 
 _MAX_BYTES = 4_000_000  # OpenCV's sample may add every detected corner; that is some 100 kB
 _OPENCVS = re.compile(r"\A(%YAML:|\s*[<{])|opencv-matrix")

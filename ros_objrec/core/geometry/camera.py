@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import ObjrecError
+from ..api.errors import ObjrecError
 from .calibration_file import read_calibration
 from .homography import as_points
 from .lens import lens_for

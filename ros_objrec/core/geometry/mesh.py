@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..pyramid import resample
+from ..imaging.pyramid import resample
 from .transforms import apply
 
 _SEGMENTS = 72  # of a can's full turn

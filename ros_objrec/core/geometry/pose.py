@@ -10,8 +10,8 @@ from statistics import fmean
 import cv2
 import numpy as np
 
+from ..api.records import Pose, Size
 from ..placement import Placement
-from ..records import Pose, Size
 from .box import object_from_face
 from .camera import Camera
 from .depth import Plane

@@ -13,8 +13,8 @@ from enum import Enum
 import cv2
 import numpy as np
 
+from ..api.records import Size
 from ..placement import Placement
-from ..records import Size
 from .box import FACE_AXES, face_extent, object_from_face
 from .camera import Camera
 from .homography import jacobians, transform

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..api.records import Pose, Size
 from ..placement import Measurement, Placement
-from ..records import Pose, Size
 from .box import face_extent
 from .camera import Camera
 from .depth import RANGE_BIAS, fit_plane

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..pyramid import resample
+from ..imaging.pyramid import resample
 from .homography import transform
 from .transforms import apply, unit
 

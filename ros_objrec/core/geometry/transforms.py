@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import ObjrecError
+from ..api.errors import ObjrecError
 
 
 def rigid(rotation: np.ndarray, translation: np.ndarray | tuple[float, ...]) -> np.ndarray:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from ..errors import ObjrecError
+from ..api.errors import ObjrecError
 from .durable import explaining, new_file, sync_folder
 from .folder import Library
 from .object_file import MAX_OBJECT_BYTES, SUFFIX, file_name, read_entry

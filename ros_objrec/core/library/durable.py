@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import ObjrecError
+from ..api.errors import ObjrecError
 
 
 @contextmanager

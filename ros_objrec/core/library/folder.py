@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import MachineError, ObjrecError
-from ..names import check_name
-from ..view import View
+from ..api.errors import MachineError, ObjrecError
+from ..api.names import check_name
+from ..model.view import View
 from .durable import explaining, make_folder, new_file, sync_folder
 from .lock import FileLock
 from .object_file import (

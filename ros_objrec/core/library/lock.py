@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .. import ending
-from ..errors import ObjrecError
+from ..api import ending
+from ..api.errors import ObjrecError
 
 PATIENCE = 10.0  # seconds that a holder may show no progress; the largest lesson takes a few
 _POLL = 0.005  # seconds; short enough to get in between two lessons of another process

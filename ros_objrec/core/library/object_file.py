@@ -21,13 +21,13 @@ from typing import Any, BinaryIO
 import cv2
 import numpy as np
 
+from ..api.errors import MachineError, ObjrecError
+from ..api.names import check_name, file_stem
+from ..api.records import ObjectInfo, Size
 from ..doubt import Doubt
-from ..errors import MachineError, ObjrecError
 from ..geometry.surface import Surface
-from ..images import decode_image
-from ..names import check_name, file_stem
-from ..records import ObjectInfo, Size
-from ..view import FACES, FaceShape, View
+from ..io.images import decode_image
+from ..model.view import FACES, FaceShape, View
 
 FORMAT_VERSION = 2  # 1 is the same without surfaces
 SUFFIX = ".objrec"

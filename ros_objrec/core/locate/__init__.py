@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..api.records import Alternative, Detection, Pose
 from ..geometry.camera import Camera
 from ..placement import Placement
-from ..records import Alternative, Detection, Pose
 from ..verify.solids import RigidAlignment
 from .faces import box_detection, boxes
 from .solids import solid_detection

@@ -10,13 +10,13 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from ..api.records import Detection, Pose, Size
 from ..geometry.box import VERTICES
 from ..geometry.camera import Camera
 from ..geometry.homography import area, through, transform
 from ..geometry.pose import estimate_pose, is_bent
 from ..geometry.sizing import by_depth, has_another_size, size_ratio, taught_side
 from ..placement import Placement
-from ..records import Detection, Pose, Size
 
 # Two faces are of one box if they agree on their common edge to within these shares of its length
 # and of the narrower face, which is less than the next box on a shelf is away.

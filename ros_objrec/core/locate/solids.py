@@ -7,12 +7,12 @@ import math
 import cv2
 import numpy as np
 
+from ..api.records import Detection, Pose, Size
 from ..geometry.camera import Camera
 from ..geometry.homography import through, transform
 from ..geometry.sizing import has_another_size, size_ratio, taught_side
 from ..geometry.transforms import cross_matrix, rigid
 from ..placement import Placement
-from ..records import Detection, Pose, Size
 from ..verify.solids import DISTINCT, RigidAlignment
 
 PLAUSIBLE = 3.0  # standard deviations

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..records import ObjectInfo
-from ..view import FaceShape
+from ..api.records import ObjectInfo
 from .edges import Edges
 from .lines import LineModel
 from .model import Appearance, Model
 from .template import Template
+from .view import FaceShape
 
 Arrays = dict[str, np.ndarray]
 _RECORDS: dict[str, Any] = {"edges": Edges, "lines": LineModel}

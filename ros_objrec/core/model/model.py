@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..records import ObjectInfo
-from ..view import FaceShape
+from ..api.records import ObjectInfo
 from .body import Body
 from .edges import Edges
 from .lines import LineModel
 from .template import Template
+from .view import FaceShape
 
 
 def _no_moves() -> np.ndarray:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..geometry.warp import Warp
-from ..view import FaceShape
+from .view import FaceShape
 
 PATCH = 8
 MAX_PATCHES = 256

@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from ..geometry.homography import transform
-from ..pyramid import to_grey
-from ..view import FaceShape
+from ..imaging.pyramid import to_grey
 from .template import Template
+from .view import FaceShape
 
 # Columns and rows across a face that lies on its long side; each has about 96² pixels.
 GRIDS = ((96, 96), (112, 80), (144, 64), (176, 48), (272, 32))

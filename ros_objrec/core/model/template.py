@@ -9,10 +9,10 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
-from ..images import decode_image
-from ..pyramid import to_grey
-from ..view import FaceShape, View
+from ..imaging.pyramid import to_grey
+from ..io.images import decode_image
 from .patches import Patches, cut_patches, level_size
+from .view import FaceShape, View
 
 THUMBNAIL_SIZE = 91  # kept decoded, because most candidates fail at sizes up to this one
 LEVELS = range(8, 17)  # sizes from 16 to 256 pixels

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..geometry.homography import outline
 from ..geometry.warp import Warp
+from ..imaging.scene import Scene
 from ..model.model import Model
 from ..model.patches import render
 from ..model.template import Template
 from ..verify.hypothesis import Hypothesis
-from ..verify.scene import Scene
 
 BREADTH = 14  # pixels of the reduced frame that it needs across; with fewer than twice as many
 LIKENESS, OF_BEST = 0.6, 0.85  # the correlation that makes a place worth verifying

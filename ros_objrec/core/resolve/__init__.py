@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from ..imaging.scene import Scene
 from ..verify.finding import Finding
-from ..verify.scene import Scene
 from .context import in_context
 from .naming import named
 from .places import continued, overlapping, places_of

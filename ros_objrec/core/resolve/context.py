@@ -11,8 +11,8 @@ import numpy as np
 from ..geometry.depth import in_front
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Warp
+from ..imaging.scene import Scene
 from ..verify.finding import Finding
-from ..verify.scene import Scene
 from ..verify.verdict import CERTAIN, DOUBT, Verdict
 from .measuring import depth_ratios, placed
 from .records import History

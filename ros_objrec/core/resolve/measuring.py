@@ -11,9 +11,9 @@ from ..geometry.depth import RANGE_BIAS
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.sizing import taught_side, with_depth
 from ..geometry.transforms import apply
+from ..imaging.scene import Scene
 from ..placement import Measurement, Placement
 from ..verify.finding import Finding
-from ..verify.scene import Scene
 
 
 def placed(scene: Scene, finding: Finding) -> Placement:

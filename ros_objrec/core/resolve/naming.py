@@ -11,9 +11,9 @@ import numpy as np
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.sizing import has_another_size, size_ratio
 from ..geometry.transforms import angle_between
+from ..imaging.scene import Scene
 from ..verify.finding import OUTCLASSED, Finding
 from ..verify.look_alikes import DECISIVE, preference
-from ..verify.scene import Scene
 from ..verify.solids import DISTINCT, RigidAlignment
 from .measuring import placed
 from .records import History, Resolution

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..api.records import Pose
 from ..geometry.warp import Warp
 from ..placement import Placement
-from ..records import Pose
 from ..verify.finding import Finding
 
 

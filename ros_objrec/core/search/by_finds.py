@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..imaging.scene import Scene
 from ..propose import copies
 from ..verify.coarse_to_fine import CLEAR
 from ..verify.finding import CONVINCING, Finding, Rejection
 from ..verify.hypothesis import Hypothesis
-from ..verify.scene import Scene
 from ..verify.verification import verify
 
 COPY_FAILURES = 3  # in a row

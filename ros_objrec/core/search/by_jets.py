@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..catalog import Catalog
+from ..imaging.scene import Scene
 from ..model.model import Model
 from ..propose.jets.matching import Matches
 from ..propose.jets.voting import Ballot, Cluster
@@ -15,9 +15,9 @@ from ..propose.poses import poses
 from ..verify.coarse_to_fine import CLEAR, PARTLY
 from ..verify.finding import Finding, Rejection
 from ..verify.hypothesis import Hypothesis
-from ..verify.scene import Scene
 from ..verify.variants import among_variants
 from ..verify.verification import GOES_ON, verify
+from .catalog import Catalog
 from .claims import Claims
 
 STRONG = 3.5  # a cluster this strong is seldom chance

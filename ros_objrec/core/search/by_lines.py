@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..imaging.scene import Scene
 from ..model.model import Model
 from ..propose.lines.proposals import alike, propose
 from ..verify.coarse_to_fine import CLEAR
 from ..verify.finding import Finding, Rejection
 from ..verify.hypothesis import Hypothesis
-from ..verify.scene import Scene
 from ..verify.verification import verify
 
 FAILURES = 6

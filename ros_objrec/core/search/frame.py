@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..catalog import Catalog
+from ..imaging.scene import Scene
 from ..propose.jets.features import Region
 from ..propose.jets.matching import Matcher
 from ..verify.finding import Finding, Rejection
-from ..verify.scene import Scene
 from .by_finds import by_copies, by_turns
 from .by_jets import CROWD, by_jets
 from .by_lines import by_lines
+from .catalog import Catalog
 
 CROWD_EFFORT = 3.0  # a crowd has used up the corners, so the rest gets more
 

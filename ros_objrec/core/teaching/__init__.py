@@ -1,9 +1,9 @@
 """From the picture that a user gives to a straightened view of one face."""
 
 from ..geometry.box import object_size
-from .marking import Marks, mark, read_mask
+from .marking.marks import Marks, mark, read_mask
+from .marking.standing import standing_at
 from .prepare import Prepared, prepare_view
-from .standing import standing_at
 from .straighten import register_view
 from .taught import is_taught
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..api.errors import ObjrecError
 from ..doubt import Doubt
-from ..errors import ObjrecError
 from ..geometry.box import check_length
 from ..geometry.camera import Camera
 from ..geometry.depth import Plane, fit_plane
 from ..geometry.homography import area, jacobians, outline, through, transform
 from ..geometry.pose import contradicts
-from ..view import FACES, FaceShape, View
-from .corners import describe, is_convex
-from .edges import shrunk
-from .margins import opaque_outline, within_margins
-from .marking import Marks, mark
+from ..model.view import FACES, FaceShape, View
+from .marking.corners import describe, is_convex
+from .marking.edges import shrunk
+from .marking.margins import opaque_outline, within_margins
+from .marking.marks import Marks, mark
 from .proportions import find_proportions, midpoints, on_plane, rectangle_between
 from .straighten import crop_view, register_view
 

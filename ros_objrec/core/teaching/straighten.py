@@ -7,10 +7,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ..errors import ObjrecError
+from ..api.errors import ObjrecError
 from ..geometry.camera import Camera
 from ..geometry.homography import through, transform
-from ..view import FaceShape, View
+from ..model.view import FaceShape, View
 
 LONGEST_SIDE = 1024  # pixels; recognition uses less, and the library keeps this much for later
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from ..errors import ObjrecError
+from ..api.errors import ObjrecError
 from ..geometry.camera import Camera
 from ..geometry.homography import through, transform
 from ..geometry.transforms import inverse
-from ..view import View
-from .edges import shrunk
+from ..model.view import View
+from .marking.edges import shrunk
 from .straighten import register_view
 
 _COMPARED_SIZE = 96  # pixels; a changed word still shows, and JPEG's noise averages out

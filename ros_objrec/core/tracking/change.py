@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ..imaging.scene import Scene
 from ..propose.copies import rendering
 from ..propose.jets.features import Region
 from ..resolve import History
 from ..verify.finding import Finding
-from ..verify.scene import Scene
 
 WINDOW = (5, 5)  # pixels of the reduced frame that are compared together
 NOISE = 1.0  # squared grey levels of detail that noise may account for

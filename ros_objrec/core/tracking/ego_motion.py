@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..api.records import Pose
 from ..geometry.box import FACE_AXES, object_from_face
 from ..geometry.camera import Camera
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.transforms import apply, inverse, unit
 from ..geometry.warp import Warp
-from ..records import Pose
 from .tracks import Track
 
 # A mirror pose turns twice as fast as the line of sight, so one that has stayed put while that has

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from ..catalog import Catalog
+from ..api.records import Pose
 from ..geometry.rigid_warp import RigidWarp
+from ..imaging.pyramid import Window
+from ..imaging.scene import Scene
 from ..propose import copies
-from ..pyramid import Window
-from ..records import Pose
 from ..resolve import History
+from ..search.catalog import Catalog
 from ..verify.finding import Finding
 from ..verify.hypothesis import Hypothesis
-from ..verify.scene import Scene
 from ..verify.variants import among_variants
 from ..verify.verification import follow_solid, verify
 from .motion import Motion

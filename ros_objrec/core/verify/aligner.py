@@ -10,12 +10,12 @@ import numpy as np
 
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Warp
+from ..imaging.scene import Scene
 from ..model.edges import Edges
 from ..model.patches import Patches
 from .depth_term import DepthReading
 from .edge_term import EdgeReading, relit
 from .patch_term import PatchReading
-from .scene import Scene
 from .silhouette_term import SilhouetteReading
 
 SETTLED = 0.5  # pixels of the level; a smaller step is the last

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..imaging.scene import Scene
 from ..model.model import Appearance
 from ..model.patches import Patches
 from .aligner import Fit, align
 from .hypothesis import Hypothesis
 from .patch_term import patches_for
-from .scene import Scene
 
 FIRST_LEVELS = range(9, 13)  # coarse enough to catch a hypothesis, fine enough to have patches
 STEERING = (20, 32)  # the least and the most patches that steer on the way down

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Warp
+from ..imaging.pyramid import resample, to_grey
+from ..imaging.scene import Scene
 from ..model.reference import BLURS, Print, Reference, halved, is_colourless, local_mean
-from ..pyramid import resample, to_grey
-from .scene import Scene
 
 NOISE = 4.0  # squared grey levels of detail, in normal light, that say nothing
 MAX_CAST = 1.4  # the most by which the light may favour one channel

@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry.depth import RANGE_BIAS
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.transforms import apply
-from .scene import Scene
+from ..imaging.scene import Scene
 
 PATCH_VARIANCE = 0.02  # of a patch of unit weight, in which the normal equations are scaled
 INDEPENDENT = 25  # readings on one object; a sensor's errors are shared by neighbours

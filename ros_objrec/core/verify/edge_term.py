@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry.warp import Warp
-from ..light import GREY, fit_light, squared_distance
+from ..imaging.light import GREY, fit_light, squared_distance
+from ..imaging.pyramid import peak_offset
+from ..imaging.scene import Scene
 from ..model.edges import Edges
-from ..pyramid import peak_offset
-from .scene import Scene
 
 REACH = 5  # pixels of the octave, to either side
 MIN_ROOM = 2.2  # pixels between two edges that a frame still shows as two

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.warp import Stretch
+from ..imaging.scene import Scene
 from ..model.model import Appearance
 from .aligner import Fit, align
 from .coarse_to_fine import CLEAR_PATCHES, GATES, PARTLY
 from .depth_term import DepthReading
 from .patch_term import patches_for
-from .scene import Scene
 from .silhouette_term import SilhouetteReading
 
 FINEST_LEVEL = 14

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from ..geometry.warp import Warp
+from ..imaging.scene import Scene
 from ..model.model import Appearance
 from ..model.reference import MARGIN, Reference, reference_of
 from . import network
 from .aligner import Fit
 from .comparison import FLAT, compare
 from .edge_term import EdgeReading, relit
-from .scene import Scene
 from .verdict import CERTAIN, DOUBT, Verdict
 
 FRAGMENT = 0.5  # the further a score lies below this, the likelier is a shared logo

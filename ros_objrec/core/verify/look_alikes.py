@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from ..geometry.homography import transform
-from ..light import squared_distance
-from ..pyramid import resample
+from ..imaging.light import squared_distance
+from ..imaging.pyramid import resample
 from .finding import Finding
 from .network import CELL
 

@@ -14,9 +14,9 @@ import cv2
 import numpy as np
 
 from ..geometry.warp import Stretch, Warp
+from ..imaging.scene import Scene
 from ..model.patches import FLATTEN, PATCH, Patches, smear_for
 from ..model.template import LEVELS, Template
-from .scene import Scene
 
 AGREEMENT = 0.6  # the correlation from which a patch counts as seen
 CHANCE = 0.2  # and up to which it has no say in the fit

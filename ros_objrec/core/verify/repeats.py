@@ -8,11 +8,11 @@ import numpy as np
 
 from ..geometry.homography import transform
 from ..geometry.warp import Warp
+from ..imaging.scene import Scene
 from ..model.model import Appearance
 from ..model.patches import PATCH
 from .aligner import Fit, align
 from .patch_term import patches_for
-from .scene import Scene
 
 STEPS = 12
 GOES_ON = 0.6  # of the patches that a shift puts beyond the outline

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.transforms import apply
+from ..imaging.scene import Scene
 from .depth_term import PATCH_VARIANCE
-from .scene import Scene
 
 REACH = 8  # steps to either side
 STEP = 0.012  # of the view's span, but at least a pixel

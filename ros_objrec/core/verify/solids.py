@@ -10,6 +10,7 @@ import numpy as np
 
 from ..geometry.rigid_warp import RigidWarp
 from ..geometry.transforms import angle_between, apply, stepped, unit
+from ..imaging.scene import Scene
 from ..model.body import Body
 from ..model.model import Model
 from ..placement import Alignment
@@ -17,7 +18,6 @@ from .aligner import Fit, align
 from .coarse_to_fine import CLEAR, CLEAR_PATCHES, PARTLY, STEERING, grown
 from .depth_term import PATCH_VARIANCE
 from .patch_term import patches_for
-from .scene import Scene
 
 DISTINCT = math.radians(10)  # two poses that differ less are one
 # Pixels of the fit's octave within which a mirror pose must put the support, to be worth aligning:

@@ -7,14 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..light import GREY, squared_distance
+from ..imaging.light import GREY, squared_distance
+from ..imaging.scene import Scene
 from ..model.family import Family
 from ..model.model import Model
 from .comparison import Comparison
 from .finding import Finding
 from .hypothesis import Hypothesis
 from .look_alikes import DECISIVE, margins, preference
-from .scene import Scene
 from .verification import verify
 
 SWITCHES = 2  # the second member's comparison is fitted to truer colours, and so reads better

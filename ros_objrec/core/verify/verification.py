@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..geometry.rigid_warp import RigidWarp
+from ..imaging.scene import Scene
 from ..model.model import Model
 from .aligner import Fit
 from .coarse_to_fine import CLEAR, fits
@@ -13,7 +14,6 @@ from .holding import depth_agreement, held
 from .hypothesis import Hypothesis
 from .judgement import judge
 from .repeats import best_repeat, goes_on
-from .scene import Scene
 from .solids import (
     HELD_SCORE,
     RigidAlignment,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from ..records import Pose
+from ..api.records import Pose
 
 _WINDOW = 20  # sightings; older ones fade, since odometry drifts
 _GATE = 22.5  # chi-square with 6 degrees of freedom, at 99.9 %

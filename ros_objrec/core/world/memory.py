@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..records import Detection, Pose, Size
+from ..api.records import Detection, Pose, Size
 from .fusion import Estimate, moved
 from .observation import Observation, Vantage
 

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from ..records import Detection
+from ..api.records import Detection
 
 _BLACKOUT = 5.0  # seconds for which a number waits in its place
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..api.records import Detection, Size
 from ..geometry.camera import Camera
-from ..records import Detection, Size
 
 _STRIDE = 4  # pixels between the samples that are kept of a frame
 _SAME_SIDE = math.cos(math.radians(30))

@@ -16,7 +16,7 @@ from rclpy.parameter import Parameter
 from ros_objrec.srv import Describe, Detect
 
 from ...core import Alternative, LearnReport, ObjectInfo
-from ...core.names import check_name
+from ...core.api.names import check_name
 from ..backend import Shot, Sight, Status, WalkOrder
 from .feed import Feed, Wiring
 from .link import Link

@@ -16,8 +16,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from ros_objrec import msg
 
 from ...core import Alternative, Detection, ObjrecError, Pose, Size
-from ...core.camera_topics import HISTORY, Calibration, aligned_depth, camera_for, nearest_depth
-from ...core.encodings import decode_frame
+from ...core.io.camera_topics import HISTORY, Calibration, aligned_depth, camera_for, nearest_depth
+from ...core.io.encodings import decode_frame
 from ...node.messages import seconds
 from ...node.topics import Topic
 from ...node.wire import matrix_of

@@ -14,8 +14,9 @@ from rcl_interfaces.srv import GetParameters
 from ros_objrec.action import LearnAround
 from ros_objrec.srv import Describe, Detect, Finish, List
 
-from ...core import LearnReport, ObjrecError, ending
-from ...core.names import check_name
+from ...core import LearnReport, ObjrecError
+from ...core.api import ending
+from ...core.api.names import check_name
 from ...node.client import NodeClient, _report, object_info, walk_step
 from ..backend import WalkOrder
 

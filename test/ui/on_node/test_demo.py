@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from sites import ROOT, TIMEOUT, Site
 
-from ros_objrec.core.images import read_image
+from ros_objrec.core.io.images import read_image
 
 DEMO = [sys.executable, "-m", "demo"]
 

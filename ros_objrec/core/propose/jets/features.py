@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...pyramid import Layers, Pyramid
+from ...imaging.pyramid import Layers, Pyramid
 from .corners import Corners
 from .filters import PATTERNS, orientations, shading, steered_samples
 

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from ...pyramid import Layers
+from ...imaging.pyramid import Layers
 
 WIDTHS = (1, 2, 4)
 ORDERS = (1, 2, 3)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry.camera import Camera
-from ...pyramid import Pyramid
+from ...imaging.pyramid import Pyramid
 from .descriptor import describe
 from .features import Extractor, Features, Region, frame_budgets
 from .index import Index, Neighbours

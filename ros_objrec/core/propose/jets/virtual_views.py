@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...pyramid import Layers, Pyramid, to_grey
-from ...view import View
+from ...imaging.pyramid import Layers, Pyramid, to_grey
+from ...model.view import View
 from .features import Extractor, Features
 from .filters import orientations, shading
 

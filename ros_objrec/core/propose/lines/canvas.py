@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ...geometry.homography import transform
-from ...view import View
+from ...model.view import View
 
 SIZE = 224  # pixels across the square root of the area, at which a picture is studied
 MARGIN = 12  # pixels around it, so that the rim is an edge like any other

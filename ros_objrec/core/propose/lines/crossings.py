@@ -7,7 +7,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from .segments import Segments
+from ...imaging.segments import Segments
 
 MIN_SINE = 0.5  # lines within 30 degrees of parallel meet at no definite point
 NEAR = 10.0  # pixels from a crossing to the edge that it belongs to

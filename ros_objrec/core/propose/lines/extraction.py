@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...pyramid import peak_offset
-from .segments import Segments, perpendicular, sample
+from ...imaging.pyramid import peak_offset
+from ...imaging.segments import Segments, perpendicular, sample
 
 CANNY = (30, 60)
 MIN_COMPONENT = 16  # edge pixels; smaller components are noise

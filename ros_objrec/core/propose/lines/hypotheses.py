@@ -8,11 +8,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from ...imaging.segments import Segments
 from ...model.lines import LineModel
 from .crossings import Chains, Quadruples, codes
 from .invariants import key
 from .regions import ANGLES, TURNS, Regions
-from .segments import Segments
 
 # Budgets, which keep a frame's cost from growing with the library.
 NEAREST_INVARIANTS = 8  # for each quadruple of the frame

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from ...geometry.homography import transform
+from ...imaging.segments import Segments, find_edges, find_segments
 from .canvas import Canvas
 from .crossings import Crossings, Quadruples, find_crossings, find_quadruples, possible_codes
-from .segments import Segments, find_edges, find_segments
 
 # Virtual views: scale, squeeze and its direction in degrees, and the grey of the background.
 VIEWS = (

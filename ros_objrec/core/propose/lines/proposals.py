@@ -9,14 +9,14 @@ import numpy as np
 
 from ...geometry.camera import Camera
 from ...geometry.warp import Warp
+from ...imaging.scene import Scene
+from ...imaging.segments import find_edges, find_segments
 from ...model.lines import LineModel
 from ...model.model import Model
-from ...verify.scene import Scene
 from . import hypotheses
 from .crossings import find_chains, find_crossings, find_quadruples
 from .regions import find_regions
 from .screening import MIN_SIZE, screen
-from .segments import find_edges, find_segments
 
 MAX_PIXELS = 560_000  # larger frames are halved for the search, though not for the verification
 MAX_REGIONS = 40

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...light import GREY, fit_light, squared_distance
+from ...imaging.light import GREY, fit_light, squared_distance
+from ...imaging.scene import Scene
 from ...model.edges import Edges
-from ...verify.scene import Scene
 from .hypotheses import Hypotheses
 
 MIN_SIZE = 36.0  # pixels across the square root of the area

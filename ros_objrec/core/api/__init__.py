@@ -1,0 +1,1 @@
+"""What callers give and get: requests, records, settings, names and errors."""

@@ -1,1 +1,0 @@
-"""From a straightened picture to a tested model."""
