@@ -33,6 +33,23 @@ install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_dir}/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE
   PATTERN "*.pyc" EXCLUDE
 )
+
+# setup.py says how the kernels are compiled. They go beside their sources in the install space.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(kernel_dir ${PROJECT_NAME}/core/kernels)
+set(compiled ${CMAKE_CURRENT_BINARY_DIR}/kernels)
+file(GLOB kernels CONFIGURE_DEPENDS ${kernel_dir}/*.py)
+add_custom_command(OUTPUT ${compiled}/stamp
+  COMMAND Python3::Interpreter setup.py --quiet build_ext --parallel 2
+    --build-lib ${compiled}/lib --build-temp ${compiled}/temp
+  COMMAND ${CMAKE_COMMAND} -E touch ${compiled}/stamp
+  DEPENDS setup.py ${kernels}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMENT "Compiling the kernels"
+)
+add_custom_target(kernels ALL DEPENDS ${compiled}/stamp)
+install(DIRECTORY ${compiled}/lib/${kernel_dir}/ DESTINATION ${python_dir}/${kernel_dir})
+
 install(PROGRAMS scripts/objrec scripts/objrec_node DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 

@@ -10,6 +10,9 @@
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <buildtool_depend>cython3</buildtool_depend>
+  <buildtool_depend>python3-setuptools</buildtool_depend>
+  <build_depend>python3-dev</build_depend>
 
   <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>

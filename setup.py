@@ -1,10 +1,39 @@
-"""Installs the core and the `objrec` command with pip. colcon builds the ROS package with CMake."""
+"""Installs the core and the `objrec` command with pip, and compiles the kernels for every build.
 
+colcon builds the ROS package with CMake, which calls `build_ext` here, as the scripts do.
+"""
+
+from pathlib import Path
 from xml.etree import ElementTree
 
-from setuptools import find_packages, setup
+from Cython import __version__ as cython_version
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import BaseError, CCompilerError
 
 manifest = ElementTree.parse("package.xml")
+DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True}
+if not cython_version.startswith("0."):  # Humble's takes powers as C does without being told
+    DIRECTIVES["cpow"] = True
+# Sums may be reordered, so that they vectorise. Not -ffast-math: the kernels' guards rely on NaN.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-signed-zeros"]
+FLAGS += ["-fassociative-math", "-freciprocal-math"]
+
+
+class BuildKernels(build_ext):
+    def build_extension(self, kernel: Extension) -> None:
+        kernel.sources = cythonize(
+            [kernel], build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
+        )[0].sources
+        try:
+            super().build_extension(kernel)
+        except (BaseError, CCompilerError) as error:
+            raise SystemExit(
+                f"ros_objrec needs a C compiler and Python's headers to build ({error}). "
+                "On Debian or Ubuntu: sudo apt-get install gcc python3-dev"
+            ) from error
+
 
 setup(
     name="ros_objrec",
@@ -13,6 +42,11 @@ setup(
     license=manifest.findtext("license"),
     packages=find_packages(include=["ros_objrec", "ros_objrec.*"]),
     package_data={"": ["*.npz"], "ros_objrec.ui": ["static/*"]},
+    ext_modules=[
+        Extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS)
+        for path in sorted(Path("ros_objrec/core/kernels").glob("[a-z]*.py"))
+    ],
+    cmdclass={"build_ext": BuildKernels},
     python_requires=">=3.10",
     install_requires=[
         "aiohttp>=3.8.1",

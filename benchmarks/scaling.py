@@ -32,7 +32,8 @@ def store_collages(folder: Path, numbers: range) -> None:
         picture = collage(number)
         view = View(shape_of(picture), picture)
         info = ObjectInfo(f"collage {number}", None, "none", 1.0, "points", ("front",))
-        features_cache.store(library, info, [view], [build_arrays(view)], replace=False)
+        summary = features_cache.summary_of(info, [view], [build_arrays(view)], None)
+        features_cache.store(library, summary, [view], replace=False)
 
 
 def measure(folder: Path) -> str:

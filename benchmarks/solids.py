@@ -17,7 +17,7 @@ import numpy as np
 
 from demo.scene import camera_matrix
 from ros_objrec.core import Camera, Recognizer, Tracker
-from ros_objrec.core.geometry.mesh import Mesh, Rendering, carton, cylinder
+from ros_objrec.core.geometry.mesh import PrintedMesh, wrapped
 from ros_objrec.core.geometry.transforms import apply, inverse, looking_at, rigid
 from ros_objrec.core.imaging.pyramid import to_grey
 from ros_objrec.core.teaching import simulation
@@ -29,7 +29,9 @@ CAMERA, GREY = Camera(MATRIX), np.full((480, 640, 3), 128, np.uint8)
 DIAMETER, CARTON = 0.08, (0.1, 0.13, 0.06)
 
 
-def seen_from(mesh: Mesh, turn: float, rise: float, distance: float, roll: float = 0) -> np.ndarray:
+def seen_from(
+    mesh: PrintedMesh, turn: float, rise: float, distance: float, roll: float = 0
+) -> np.ndarray:
     """The camera_from_mesh; angles are in degrees."""
     turn, rise, roll = np.radians([turn, rise, roll])
     centre = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
@@ -44,12 +46,12 @@ class Lifted:
     def __init__(self, flat: baselines.Baseline) -> None:
         self._flat, self._views = flat, list[tuple[str, np.ndarray]]()
 
-    def learn(self, name: str, shot: Rendering, pose: np.ndarray) -> None:
-        mask = (shot.depth > 0).view(np.uint8)
-        keypoints, descriptors = self._flat.extractor.detectAndCompute(to_grey(shot.picture), mask)
+    def learn(self, name: str, picture: np.ndarray, depth: np.ndarray, pose: np.ndarray) -> None:
+        mask = (depth > 0).view(np.uint8)
+        keypoints, descriptors = self._flat.extractor.detectAndCompute(to_grey(picture), mask)
         if len(keypoints) >= baselines.MIN_INLIERS:
             x, y = cv2.KeyPoint_convert(keypoints).T
-            depths = shot.depth[y.round().astype(int), x.round().astype(int), None]
+            depths = depth[y.round().astype(int), x.round().astype(int), None]
             points = np.column_stack([x, y, np.ones(len(x))]) @ CAMERA.inverse.T * depths
             self._views.append((name, apply(inverse(pose), points)))
             self._flat.matcher.add([descriptors])
@@ -77,7 +79,7 @@ class Ours:
                 yield found.name, found.pose.matrix @ self.object_from_mesh[found.name]
 
 
-def teach(way: str, name: str, mesh: Mesh, ours: Ours) -> list[np.ndarray]:
+def teach(way: str, name: str, mesh: PrintedMesh, ours: Ours) -> list[np.ndarray]:
     """Returns the poses from which the baselines are taught."""
     pose, recognizer = seen_from(mesh, 0, 0, 0.3), ours.recognizer
     ours.object_from_mesh[name] = np.eye(4)
@@ -94,7 +96,7 @@ def teach(way: str, name: str, mesh: Mesh, ours: Ours) -> list[np.ndarray]:
     ]
     shots = [simulation.paste_mesh(GREY, mesh, pose, MATRIX) for pose in poses]
     frames = [(picture, np.where(depth > 0, depth, 0.9).round(3)) for picture, depth in shots]
-    options: dict[str, Any] = {"camera": CAMERA, "mask": shots[0].depth > 0}
+    options: dict[str, Any] = {"camera": CAMERA, "mask": shots[0][1] > 0}
     start = time.perf_counter()
     if way == "walk":
         report = recognizer.learn_around(name, frames, **options)
@@ -113,18 +115,18 @@ def measure(way: str, reach: float, rng: np.random.Generator) -> str:
         sides = [
             cv2.resize(each, (300, 380), None, 0, 0, cv2.INTER_AREA) for each in covers[number::4]
         ]
-        can = cylinder(np.hstack(sides[:3]), DIAMETER, math.pi * DIAMETER)
-        meshes[str(number)] = can if way in ("label", "photo") else carton(sides, CARTON)
+        can = wrapped(np.hstack(sides[:3]), DIAMETER, math.pi * DIAMETER)
+        meshes[str(number)] = can if way in ("label", "photo") else simulation.carton(sides, CARTON)
     ours, others = Ours(), [Lifted(baselines.sift()), Lifted(baselines.orb())]
     for name, mesh in meshes.items():
         for pose in teach(way, name, mesh, ours):
             for other in others:
-                other.learn(name, simulation.paste_mesh(GREY, mesh, pose, MATRIX), pose)
+                other.learn(name, *simulation.paste_mesh(GREY, mesh, pose, MATRIX), pose)
     results = []
     for name, mesh in list(meshes.items()) * 15:
         truth = seen_from(mesh, *rng.uniform((-reach, 0, 0.3, 0), (reach, 45, 0.7, 360)))
         wall = cv2.resize(walls[rng.integers(len(walls))], (640, 480))
-        frame = simulation.degrade(simulation.paste_mesh(wall, mesh, truth, MATRIX).picture, rng)
+        frame = simulation.degrade(simulation.paste_mesh(wall, mesh, truth, MATRIX)[0], rng)
         limit = 0.1 * np.linalg.norm(np.ptp(mesh.vertices, axis=0))
         for system in (ours, *others):
             start, found = time.perf_counter(), list(system.poses(frame))
@@ -147,13 +149,13 @@ def tracked() -> float:
     ours, rng = Ours(), np.random.default_rng(0)
     label = np.hstack([cv2.resize(each, (300, 380)) for each in pictures.covers(4).values()][:3])
     mesh, wall = (
-        cylinder(label, DIAMETER, math.pi * DIAMETER),
+        wrapped(label, DIAMETER, math.pi * DIAMETER),
         cv2.resize(scenes.demo_backgrounds()[1], (640, 480)),
     )
     teach("label", "can", mesh, ours)
     poses = [seen_from(mesh, 2 * number, 20, 0.4) for number in range(90)]
     frames = [
-        simulation.degrade(simulation.paste_mesh(wall, mesh, p, MATRIX).picture, rng) for p in poses
+        simulation.degrade(simulation.paste_mesh(wall, mesh, p, MATRIX)[0], rng) for p in poses
     ]
     tracker, start = Tracker(ours.recognizer), time.perf_counter()
     for number, frame in enumerate(frames):

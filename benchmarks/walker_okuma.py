@@ -16,9 +16,11 @@ from ros_objrec.core.io.images import read_image
 from ros_objrec.core.model.view import FaceShape, View
 from ros_objrec.core.propose.lines.canvas import Canvas
 from ros_objrec.core.propose.lines.crossings import find_crossings, find_quadruples
-from ros_objrec.core.propose.lines.extraction import extract_lines, find_edge_pixels
+from ros_objrec.core.propose.lines.extraction import find_edge_pixels
 from ros_objrec.core.propose.lines.invariants import select_invariants
 from ros_objrec.core.teaching.plain import unsigned_segments
+
+from .hough import hough_lines
 
 COLUMNS = ("Hough peaks", "lines", "points", "invariants", "with two corners", "selected")
 VIEWS = {
@@ -53,13 +55,13 @@ def count(picture: np.ndarray) -> tuple[int, ...]:
     rows, columns = picture.shape[:2]
     canvas = Canvas.of(View(FaceShape("front", columns / rows, np.eye(3)), picture))
     edges = find_edge_pixels(canvas.picture, canvas.mask)
-    extraction = extract_lines(edges)
+    peaks, lines, extraction = hough_lines(edges)
     segments = extraction.segments
     crossings = find_crossings(segments, canvas.mask.shape[::-1])
     unsigned = unsigned_segments(canvas, edges, extraction)
     return (
-        extraction.peaks,
-        extraction.lines,
+        peaks,
+        lines,
         np.triu(crossings.valid | crossings.valid.T).sum(),
         sum(comb(points, 4) for points in crossings.valid.sum(1)),
         len(find_quadruples(segments, crossings).layout),

@@ -21,14 +21,16 @@ from ros_objrec.core.api.records import Detection, ObjectInfo
 from ros_objrec.core.imaging.pyramid import Layers, Pyramid, to_grey
 from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.model.arrays import packed, prefixed
-from ros_objrec.core.model.model import Appearance
-from ros_objrec.core.model.template import Template
+from ros_objrec.core.model.face import Face
+from ros_objrec.core.model.model import Model
+from ros_objrec.core.model.picture import Picture
 from ros_objrec.core.model.view import View
-from ros_objrec.core.pipeline import Query, recognise
+from ros_objrec.core.pipeline import recognise
 from ros_objrec.core.propose.jets.features import Extractor
 from ros_objrec.core.propose.jets.filters import WIDTHS, orientations, shading
 from ros_objrec.core.propose.jets.index import Postings
 from ros_objrec.core.propose.jets.virtual_views import view_features
+from ros_objrec.core.search import Query
 from ros_objrec.core.search.catalog import Catalog
 from ros_objrec.core.teaching import simulation
 from ros_objrec.core.teaching.features_cache import summary_of
@@ -98,12 +100,12 @@ class PointsAlone:
         summaries, self.features = [], 0
         for name, picture in pictures.items():
             view = View(simulation.shape_of(picture), picture)
-            arrays, features = packed(Appearance(Template.of(view))), view_features(view)
+            info = ObjectInfo(name, None, "none", 1.0, "points", ("front",))
+            arrays, features = packed(Model(info, 0, Face(Picture.of(view)))), view_features(view)
             features = features.selected() if select else features
             self.features += len(features.places)
             arrays |= prefixed(Postings.of(features)._asdict(), "points")
-            info = ObjectInfo(name, None, "none", 1.0, "points", ("front",))
-            summaries.append(summary_of(info, [view], [arrays]))
+            summaries.append(summary_of(info, [view], [arrays], None))
         self.catalog = Catalog().changed(summaries)
 
     def detect(self, frame: np.ndarray, *_: object) -> list[Detection]:

@@ -134,8 +134,8 @@ class Can:
         return tuple(self.camera_from_object[:3, 3])
 
     @property
-    def side(self) -> mesh.Mesh:
-        return mesh.cylinder(can_label(), self.diameter, np.pi * self.diameter)
+    def side(self) -> mesh.PrintedMesh:
+        return mesh.wrapped(can_label(), self.diameter, np.pi * self.diameter)
 
     def draw(self, matrix: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """As `Card.draw`. It is rendered twice as fine, for smooth edges."""
@@ -143,25 +143,26 @@ class Can:
         pixels = (rays[:, :2] / rays[:, 2:]).astype(np.float32)
         left, top, columns, rows = cv2.boundingRect(np.vstack([pixels - 1, pixels + 1]))
         fine = np.array([[2, 0, 0.5 - 2 * left], [0, 2, 0.5 - 2 * top], [0, 0, 1]]) @ matrix
-        view = (self.camera_from_object, fine, (2 * columns, 2 * rows))
+        view = (fine @ self.camera_from_object[:3], (2 * columns, 2 * rows))
         around = np.linspace(-np.pi, np.pi, can_label().shape[1]) + self.spin
         light = 0.7 + 0.3 * np.cos(around + 0.4)[:, None]  # from the front left
         side = replace(self.side, texture=(can_label() * light).astype(np.uint8))
         side = side.for_pixels_of(self.centre[2] / fine[0, 0])
-        (picture, depth), ends = mesh.render(side, *view), mesh.render(_ends(side), *view)
-        picture[ends.depth > 0], depth = ends.picture[ends.depth > 0], np.maximum(depth, ends.depth)
+        (picture, depth), (metal, ends) = side.rendered(*view), _ends(side).rendered(*view)
+        picture[ends > 0], depth = metal[ends > 0], np.maximum(depth, ends)
         drawn = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA) * (depth > 0)[..., None]
         shrink = np.array([[0.5, 0, left - 0.25], [0, 0.5, top - 0.25]])  # the mean of four pixels
         drawn, depth = cv2.warpAffine(drawn, shrink, size), cv2.warpAffine(depth, shrink, size)
         return drawn, depth * 255 / np.maximum(drawn[..., 3], 1)
 
 
-def _ends(side: mesh.Mesh) -> mesh.Mesh:
+def _ends(side: mesh.PrintedMesh) -> mesh.PrintedMesh:
     """The bare lid and base of a can, lit from one side."""
     count = len(side.vertices) // 2
     fan = np.array([(0, index, index + 1) for index in range(1, count - 1)])
     shade = 175 - 45 * side.vertices[:, :1] / side.vertices[:, 0].max() + np.array([8, 3, 0])
-    return mesh.Mesh(side.vertices, np.vstack([fan, count + fan[:, ::-1]]), shade, None)
+    faces = np.vstack([fan, count + fan[:, ::-1]])
+    return mesh.PrintedMesh(mesh.Mesh.of(side.vertices, faces), shade, None)
 
 
 def render(

@@ -4,6 +4,7 @@ string name
 uint32 track_id             # from 1 upwards, the same while it is tracked; 0 without tracking
 float64 score               # 0 to 1
 Alternative[] alternatives  # look-alikes that the pixels do not rule out
+float64 visible             # 0 to 1: the share of its silhouette that nothing covers
 
 bool near                            # its print or its size is not the taught one
 geometry_msgs/Polygon[] differences  # pixels, around the print that differs

@@ -18,17 +18,19 @@ import numpy as np
 from artwork import Studio
 from photography import PAD, body_of, photograph, taught_picture
 
+from ros_objrec.core.api.records import ObjectInfo
+from ros_objrec.core.geometry.warp import Homography
 from ros_objrec.core.imaging.pyramid import resample
 from ros_objrec.core.imaging.scene import Scene
-from ros_objrec.core.model.model import Appearance
-from ros_objrec.core.model.reference import reference_of
-from ros_objrec.core.model.template import Template
+from ros_objrec.core.model.face import Face
+from ros_objrec.core.model.model import Model
+from ros_objrec.core.model.picture import Picture
 from ros_objrec.core.model.view import View
+from ros_objrec.core.refine.coarse_to_fine import CRISP, fits
+from ros_objrec.core.refine.hypothesis import Hypothesis
 from ros_objrec.core.teaching import simulation
 from ros_objrec.core.verify import network
-from ros_objrec.core.verify.coarse_to_fine import fits
-from ros_objrec.core.verify.comparison import FLAT, compare
-from ros_objrec.core.verify.hypothesis import Hypothesis
+from ros_objrec.core.verify.comparison import compare
 
 SHOTS = 6  # of each design, half of them of look-alikes
 INPUT_SCALE = 32  # to int8
@@ -51,8 +53,9 @@ def examples(studio: Studio) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
     picture, body_from_picture = taught_picture(body(front), studio)
     shape = simulation.shape_of(picture)
-    model = Appearance(Template.of(View(shape, picture)))
-    reference, plain = reference_of(model.template), design.style == "plate"
+    face = Face(Picture.of(View(shape, picture)))
+    model = Model(ObjectInfo("", None, "none", 0.0, "", ()), 0, face)
+    reference, plain = face.reference(), design.style == "plate"
     for number in range(SHOTS):
         shown = studio.look_alike(design) if number % 2 else front
         whole = body(shown)
@@ -67,21 +70,23 @@ def examples(studio: Studio) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         if frame.ndim == 2 and number % 2:
             continue  # the change may be one of colour alone
         scene = Scene.of(frame)
-        truth = scene.warp(
-            shot.frame_from_body @ body_from_picture @ np.linalg.inv(shape.face_from_taught)
+        truth = Homography.of(
+            scene.camera,
+            shot.frame_from_body @ body_from_picture @ np.linalg.inv(shape.face_from_taught),
         )
         warp = truth.updated(rng.normal(0, 0.004, 8))
-        fit = next(fits(scene, model, Hypothesis(warp, shape.corners, 3.0, True)), None)
+        fit = next(fits(scene, model, Hypothesis(warp, face.corners, 3.0, True)), None)
         if fit and fit.evidence > 5 and len(fit.support):
             slip = np.abs(fit.warp.ideal(fit.support) - truth.ideal(fit.support)).mean()
-            if slip > 0.06 * truth.stretch().size:
+            if slip > 0.06 * face.stretch(truth).size:
                 continue
             warp = fit.warp
-        elif not plain or visible.sum() < 0.6 * truth.stretch().size ** 2:
+        elif not plain or visible.sum() < 0.6 * face.stretch(truth).size ** 2:
             continue  # a plate's edges would have placed it; nothing else would be judged
-        comparison = compare(scene, reference, warp, not plain and not (fit and fit.score > FLAT))
+        may_bend = not plain and not (fit and fit.score > CRISP)
+        comparison = compare(scene, reference, warp, face.stretch(warp).size, may_bend, False)
         pixels, cells = (
-            warp.project(reference.places),
+            warp.project(reference.points),
             np.array(reference.picture.shape[1::-1]) // network.CELL,
         )
         changed, visible = (

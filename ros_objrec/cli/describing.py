@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..core.api.records import Alternative, Detection, ObjectInfo, Pose, Size
+from ..core.api.records import Detection, ObjectInfo, Size
+from ..core.io.plain_values import detection_record, size_record
 from .console import plural
 
 
@@ -51,39 +52,17 @@ def detection_text(found: Detection) -> str:
 
 def object_fields(info: ObjectInfo) -> dict[str, Any]:
     fields = {name: value for name, value in asdict(info).items() if name != "middle"}
-    return {**fields, "size": _size_fields(info.size), "centre": list(info.centre)}
+    return {**fields, "size": size_record(info.size), "centre": list(info.centre)}
 
 
 def detection_fields(found: Detection) -> dict[str, Any]:
-    return {
-        "name": found.name,
-        "track_id": int(found.track_id),
-        "score": round(float(found.score), 4),
-        "alternatives": alternative_fields(found.alternatives),
-        "face": found.face,
-        "corners": found.corners.astype(float).round(2).tolist(),
-        "homography": found.homography.tolist(),
-        "outline": found.outline.astype(float).round(2).tolist(),
-        "size": _size_fields(found.size),
-        "centre": [round(float(each), 6) for each in found.centre],
-        "size_conflict": found.size_conflict and float(found.size_conflict),
-        "differences": [each.astype(float).round(1).tolist() for each in found.differences],
-        "pose": found.pose and pose_fields(found.pose),
-    }
+    return shortened(detection_record(found))
 
 
-def alternative_fields(alternatives: Sequence[Alternative]) -> list[dict[str, Any]]:
-    return [{"name": name, "score": round(float(score), 4)} for name, score in alternatives]
-
-
-def pose_fields(pose: Pose) -> dict[str, Any]:
-    return {
-        "position": pose.matrix[:3, 3].round(6).tolist(),
-        "orientation": [round(term, 7) for term in pose.quaternion],
-        "covariance": pose.covariance.tolist(),
-        "ambiguous": bool(pose.ambiguous),
-    }
-
-
-def _size_fields(size: Size | None) -> dict[str, float] | None:
-    return None if size is None else dict(zip(size._fields, map(float, size)))
+def shortened(value: Any) -> Any:
+    """With seven digits to each number, which is more than any has that are true."""
+    if isinstance(value, dict):
+        return {key: shortened(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [shortened(each) for each in value]
+    return float(f"{value:.7g}") if isinstance(value, float) else value

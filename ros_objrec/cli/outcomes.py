@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from ..core.api.records import Alternative, LearnReport, ObjectInfo
-from ..core.teaching.faces import WEAK
+from ..core.io.plain_values import alternative_records
+from ..core.teaching.study import WEAK
 from .console import listing, plural
-from .describing import alternative_fields, object_fields
+from .describing import object_fields, shortened
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Outcome:
                 "outline": self.outline,
                 "pose": self.pose,
                 "coverage": self.coverage,
-                "look_alikes": alternative_fields(self.look_alikes),
+                "look_alikes": shortened(alternative_records(self.look_alikes)),
                 "message": self.message,
             }
         )

@@ -12,7 +12,8 @@ import numpy as np
 from ..core.api.errors import ObjrecError
 from ..core.api.records import Detection
 from ..core.io.annotation import draw_detections
-from .describing import pose_fields
+from ..core.io.plain_values import pose_record
+from .describing import shortened
 from .folders import PICTURE_SUFFIXES
 from .frames import Footage, Frame, size_of
 from .tables import csv_table
@@ -41,7 +42,7 @@ def detections_table(path: Path) -> Iterator[Output]:
 
         def write(frame: Frame, detections: Sequence[Detection]) -> None:
             for found in (each for each in detections if not each.near):
-                pose = found.pose and pose_fields(found.pose)
+                pose = found.pose and shortened(pose_record(found.pose))
                 write_row(
                     [
                         *(str(frame.source), frame.index, round(frame.stamp, 6)),

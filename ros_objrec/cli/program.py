@@ -62,5 +62,6 @@ for command in (
     manage.forget,
     manage.export,
     manage.import_objects,
+    manage.upgrade,
 ):
     objrec.add_command(command)

@@ -2,47 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from .api.records import Detection
-from .api.settings import Settings
-from .imaging.scene import Scene
-from .locate import Instance, locate
-from .resolve import History, Resolution, resolve
-from .search import Outcome, Scope, search
-from .search.catalog import Catalog
+from .resolve import History, Instance, Resolution, locate, resolve
+from .search import Outcome, Query, Scope, search
 from .verify.finding import Finding
-
-
-@dataclass(frozen=True, eq=False)
-class Query:
-    """A frame, and what the caller asks of it."""
-
-    scene: Scene
-    catalog: Catalog
-    settings: Settings
-    names: Collection[str] | None = None
-    near: bool = False
-
-    @property
-    def scope(self) -> Scope:
-        """All of the frame. Unwanted objects compete too, or one would pass for a wanted one."""
-        plain = (model.info.name for model in self.catalog.plain_models)
-        lines = self.names is None or any(name in self.names for name in plain)
-        return Scope(lines=lines)
-
-    def answer(self, detections: Sequence[Detection]) -> list[Detection]:
-        """Those that the caller asked for: names before near matches, the best score first."""
-        wanted = [
-            each
-            for each in detections
-            if each.score >= self.settings.min_score
-            and (self.near or not each.near)
-            and (self.names is None or each.name in self.names)
-        ]
-        return sorted(wanted, key=lambda each: (each.near, -each.score))
 
 
 class Recognition(NamedTuple):
@@ -63,7 +28,7 @@ def recognise(
     """
     scene = query.scene
     searched = search(scene, query.catalog, scope, followed) if scope else Outcome([], [])
-    resolutions = resolve(scene, [*followed, *searched.findings], histories, query.names)
+    resolutions = resolve([*followed, *searched.findings], histories, query.names)
     priors = [each.history.prior if each.history else None for each in resolutions]
-    instances = locate([each.placement for each in resolutions], scene.camera, priors)
+    instances = locate([each.placement for each in resolutions], scene.calibrated, priors)
     return Recognition(instances, resolutions, searched)

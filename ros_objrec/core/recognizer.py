@@ -15,23 +15,23 @@ from .api.errors import ObjrecError
 from .api.names import check_name
 from .api.records import Alternative, Detection, LearnReport, ObjectInfo, Progress
 from .api.settings import Settings
-from .explanation import explain
 from .geometry.camera import Camera
 from .imaging.scene import Scene
 from .io.images import check_depth, check_image
 from .library import Library
-from .model.arrays import Arrays
 from .model.model import Model
 from .model.view import View
-from .pipeline import Query, recognise
+from .pipeline import recognise
+from .resolve.explanation import explain
+from .search import Query
 from .search.catalog import Catalog
 from .teaching import features_cache, self_test
-from .teaching.faces import Request, study
-from .teaching.solids.pictures import further_view, new_solid
+from .teaching.capture import Capture
+from .teaching.request import LearnRequest
+from .teaching.solids.pictures import captured
 from .teaching.solids.scans import scanned
-from .teaching.solids.studying import study_solid
-from .teaching.solids.views import Capture
 from .teaching.solids.walk_around import walked
+from .teaching.study import Lesson, study
 
 
 class Recognizer:
@@ -47,7 +47,7 @@ class Recognizer:
         self._library = None if folder is None else Library(folder)
         self._catalog = Catalog()
         self._changing = threading.RLock()
-        self._refresh(save_rebuilt=True)
+        self.refresh()
 
     @property
     def names(self) -> list[str]:
@@ -64,18 +64,18 @@ class Recognizer:
 
     def thumbnail(self, name: str) -> bytes:
         """A JPEG of the object's first picture, some 320 pixels across."""
-        template = self._first_model(name).template
-        if template.alpha is None:
-            return template.jpeg.tobytes()
-        picture = template.colour().copy()
-        picture[cv2.resize(template.alpha, picture.shape[1::-1]) < 128] = 255
+        first = self._first_model(name).picture
+        if first.alpha is None:
+            return first.jpeg.tobytes()
+        picture = first.colour().copy()
+        picture[cv2.resize(first.alpha, picture.shape[1::-1]) < 128] = 255
         return cv2.imencode(".jpg", picture)[1].tobytes()
 
     def look_alikes(self, name: str) -> tuple[Alternative, ...]:
         """The other objects that resemble its first picture, the closest first."""
         model = self._first_model(name)
         return self_test.look_alikes(
-            View(model.shape, model.template.colour()), model, self._catalog
+            View(model.shape, model.picture.colour()), model, self._catalog
         )
 
     def _first_model(self, name: str) -> Model:
@@ -107,8 +107,20 @@ class Recognizer:
         names: Collection[str] | None = None,
     ) -> str:
         """What was found, where near matches differ, or what rejected the best candidate."""
+        return self.examine(frame, camera, depth, names)[1]
+
+    def examine(
+        self,
+        frame: np.ndarray,
+        camera: Camera | None = None,
+        depth: np.ndarray | None = None,
+        names: Collection[str] | None = None,
+    ) -> tuple[list[Detection], str]:
+        """The answers of `detect`, with near matches, and of `explain`, from one search."""
         query = self.query(frame, camera, depth, names, near=True)
-        return explain(query, recognise(query, query.scope))
+        recognition = recognise(query, query.scope)
+        found = query.answer([each.detection for each in recognition.instances])
+        return found, explain(query, recognition.instances, recognition.searched)
 
     def query(
         self,
@@ -130,77 +142,31 @@ class Recognizer:
         return Query(scene, self._catalog, self.settings, names, near)
 
     def learn(
-        self,
-        name: str,
-        picture: np.ndarray,
-        width: float | None = None,
-        *,
-        thickness: float | None = None,
-        diameter: float | None = None,
-        at: Any = None,
-        corners: Any = None,
-        mask: np.ndarray | None = None,
-        margins: str | None = None,
-        replace: bool = False,
-        add_view: bool = False,
-        face: str = "front",
-        camera: Camera | None = None,
-        depth: np.ndarray | None = None,
-        from_camera: bool = False,
-        pose: np.ndarray | None = None,
+        self, name: str, picture: np.ndarray, width: float | None = None, **options: Any
     ) -> LearnReport:
         """Teach an object from one picture. With a folder, it is on the disk when this returns.
 
-        `width` and `thickness` are in metres. The pixel `at`, `corners`, a `mask`, alpha or
-        `margins="trim"` mark the object if it does not fill the picture. `camera` and `depth`
-        describe the picture. With either, or `from_camera`, it shows a scene: if nothing is marked,
-        its one evident object is taken. What depth shows not to be flat is learned as a solid, and
-        so is a can with a `diameter`. `pose` is a known solid's in a further picture.
+        `teaching.LearnOptions` describes the options. What depth shows not to be flat is learned
+        as a solid, and so is a can with a `diameter`.
         """
         name, picture = check_name(name), check_image(picture)
-        if replace and add_view:
+        request = LearnRequest(width, name=name, picture=picture, **options)
+        if request.replace and request.add_view:
             raise ObjrecError("replace and add_view exclude each other; give one of them.")
-        depth = check_depth(depth, picture)
-        request = Request(
-            name,
-            picture,
-            width,
-            thickness,
-            corners,
-            margins,
-            face,
-            camera,
-            depth,
-            at,
-            mask,
-            from_camera,
-        )
+        check_depth(request.depth, picture)
         with self._exclusive():
-            existing = self._catalog.infos.get(name)
+            known = self._catalog.infos.get(name)
             # Naming a face that the box lacks can only mean adding it.
-            add_view |= existing is not None and face not in existing.faces and not replace
-            if add_view and existing is None:
+            adding = known is not None and request.face not in known.faces and not request.replace
+            if not (adding := adding or request.add_view):
+                self._check_free(name, request.replace)
+                known = None
+            elif known is None:
                 raise ObjrecError(f"No object is named {name!r}; learn it before adding a view.")
-            self._check_free(name, replace or add_view)
-            existing = existing if add_view else None
-            if existing and existing.shape != "flat":
-                capture: Capture | None = further_view(
-                    request, diameter, pose, existing, self._catalog
-                )
-            elif pose is not None or (existing and diameter):
-                raise ObjrecError(
-                    "A pose goes with add_view for a solid, and a diameter with a can."
-                )
-            else:
-                capture = None if existing else new_solid(request, diameter)
-            if capture is None:
-                lesson = study(request, self._catalog, existing)
-                views, arrays, report = [lesson.view], [lesson.arrays], lesson.report
-            else:
-                views = capture.views
-                arrays, report = study_solid(name, capture, camera, self._catalog, existing)
-            self._keep(report.info, views, arrays, add_view, replace)
-        return report
+            capture = captured(request, self._catalog, known)
+            lesson = study(name, capture, request.camera, self._catalog, known)
+            self._keep(lesson, adding, request.replace)
+        return lesson.report
 
     def learn_around(
         self,
@@ -239,12 +205,11 @@ class Recognizer:
         name = check_name(name)
         self.refresh()
         self._check_free(name, replace)
-        capture = capturing()
-        arrays, report = study_solid(name, capture, camera, self._catalog, None)
+        lesson = study(name, capturing(), camera, self._catalog, None)
         with self._exclusive():
             self._check_free(name, replace)
-            self._keep(report.info, capture.views, arrays, False, replace)
-        return report
+            self._keep(lesson, False, replace)
+        return lesson.report
 
     def _check_free(self, name: str, may_exist: bool) -> None:
         if name in self._catalog.infos and not may_exist:
@@ -261,21 +226,14 @@ class Recognizer:
 
     def refresh(self) -> bool:
         """Take up what other processes have changed in the folder. True if there was anything."""
-        # Stale features are saved only at the start, or two releases would undo each other's.
-        return self._refresh(save_rebuilt=False)
-
-    def _refresh(self, save_rebuilt: bool) -> bool:
         if self._library is None:
             return False
         with self._changing:
             changes = self._library.changes()
             if not (changes.loaded or changes.removed):
                 return False
-            loaded = [
-                features_cache.current(self._library, s, save_rebuilt) for s in changes.loaded
-            ]
-            changes.loaded[:] = filter(None, loaded)
-            del loaded
+            current = (features_cache.current(self._library, each) for each in changes.loaded)
+            changes.loaded[:] = filter(None, current)
             self._catalog = self._catalog.changed(changes.loaded, changes.removed).warmed()
             return True
 
@@ -286,19 +244,13 @@ class Recognizer:
             self.refresh()
             yield
 
-    def _keep(
-        self,
-        info: ObjectInfo,
-        views: list[View],
-        arrays: list[Arrays],
-        add_view: bool,
-        replace: bool,
-    ) -> None:
-        added = features_cache.summary_of(info, views, arrays)
+    def _keep(self, lesson: Lesson, adding: bool, replace: bool) -> None:
+        views, arrays, mesh, report = lesson
+        added = features_cache.summary_of(report.info, views, arrays, mesh)
         if self._library is not None:
-            if add_view:
-                stored, stored_arrays = features_cache.load(self._library, info.name)
+            if adding:
+                stored, stored_arrays = features_cache.load(self._library, report.info.name)
                 views, arrays = [*stored.views, *views], [*stored_arrays, *arrays]
-            features_cache.store(self._library, info, views, arrays, replace or add_view)
-        catalog = self._catalog
-        self._catalog = (catalog.extended(added) if add_view else catalog.changed([added])).warmed()
+            whole = features_cache.summary_of(report.info, views, arrays, mesh)
+            features_cache.store(self._library, whole, views, replace or adding)
+        self._catalog = self._catalog.changed([added], extending=adding).warmed()

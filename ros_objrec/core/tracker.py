@@ -113,7 +113,7 @@ class Tracker:
                 track = Track(track_id, history, Motion(warp, self._clock))
                 if last is not None:
                     motion = last.motion.continued(warp, self._clock)
-                    surprise = warp.apart(last.history.predicted)
+                    surprise = abs(warp.centre - last.history.predicted.centre)
                     track = Track(track_id, history, motion, surprise, landmark=last.landmark)
                 tracks.append(track)
         self._tracks = [*tracks, *waiting.values()]

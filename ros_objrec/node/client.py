@@ -12,8 +12,8 @@ import numpy as np
 
 from ..core.api.errors import ObjrecError
 from ..core.api.records import Alternative, LearnReport, ObjectInfo, Progress, Size
-from ..core.geometry.camera import Camera
 from ..core.io.images import decode_image
+from ..core.teaching import LearnOptions, read_mask
 from ..core.teaching.solids.scans import MAX_BYTES
 
 try:
@@ -74,50 +74,34 @@ class NodeClient:
         self._node.destroy_node()
         self._context.try_shutdown()
 
-    def learn(
-        self,
-        name: str,
-        data: bytes | None,
-        *,
-        width: float | None = None,
-        thickness: float | None = None,
-        corners: Sequence[Any] | np.ndarray | None = None,
-        margins: str | None = None,
-        replace: bool = False,
-        add_view: bool = False,
-        face: str = "front",
-        at: Sequence[float] | None = None,
-        mask: np.ndarray | None = None,
-        diameter: float | None = None,
-        pose: np.ndarray | None = None,
-        camera: Camera | None = None,
-        depth: np.ndarray | None = None,
-        from_camera: bool = False,
-    ) -> LearnReport:
+    def learn(self, name: str, data: bytes | None, **options: Any) -> LearnReport:
         """As `Recognizer.learn`, with a picture file's bytes, or None for the node's camera."""
         # On the wire, no bytes would mean "the camera" and a length of 0 "not given".
         if data == b"":
             raise ObjrecError("The picture is empty; give the bytes of an image file.")
-        for what, length in (("width", width), ("diameter", diameter)):
+        given = LearnOptions(**options)
+        for what, length in (("width", given.width), ("diameter", given.diameter)):
             if length == 0:
                 raise ObjrecError(f"The {what} is 0; give a positive number of metres, or none.")
         request = Learn.Request(
             name=name,
-            width=float(width or 0),
-            thickness=float(thickness or 0),
-            diameter=float(diameter or 0),
-            at=_floats(at),
-            corners=_floats(corners),
-            margins=margins or "",
-            replace=replace,
-            add_view=add_view,
-            face=face,
-            from_camera=from_camera,
+            width=float(given.width or 0),
+            thickness=float(given.thickness or 0),
+            diameter=float(given.diameter or 0),
+            at=_floats(given.at),
+            corners=_floats(given.corners),
+            margins=given.margins or "",
+            replace=given.replace,
+            add_view=given.add_view,
+            face=given.face,
+            from_camera=given.from_camera,
         )
-        if mask is not None:
-            request.mask = wire.image_message(Header(), (mask > 0) * np.uint8(255), "mono8")
-        if pose is not None:
-            request.pose = wire.pose_message(np.asarray(pose, float))
+        if given.mask is not None:
+            mask = read_mask(given.mask) * np.uint8(255)
+            request.mask = wire.image_message(Header(), mask, "mono8")
+        if given.pose is not None:
+            request.pose = wire.pose_message(np.asarray(given.pose, float))
+        camera, depth = given.camera, given.depth
         if data is not None:
             request.compressed = wire.file_message(data, "file")
             if camera is not None:

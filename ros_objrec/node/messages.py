@@ -14,6 +14,7 @@ from ros_objrec import msg
 
 from ..core import Alternative, Detection, ObjectInfo, Size
 from ..core.api import records
+from ..core.io.plain_values import Record, alternative_records, detection_record, pose_record
 from .wire import NO_POSE, matrix_of, point_message, polygon_message
 
 _NO_POSE = PoseWithCovariance(pose=NO_POSE, covariance=np.full(36, math.nan))
@@ -29,7 +30,7 @@ def size_message(size: Size | None) -> Vector3:
 
 
 def alternative_messages(alternatives: Iterable[Alternative]) -> list[msg.Alternative]:
-    return [msg.Alternative(name=name, score=float(score)) for name, score in alternatives]
+    return [msg.Alternative(**each) for each in alternative_records(alternatives)]
 
 
 def fill_object_info(message: msg.ObjectInfo, info: ObjectInfo) -> msg.ObjectInfo:
@@ -42,13 +43,17 @@ def fill_object_info(message: msg.ObjectInfo, info: ObjectInfo) -> msg.ObjectInf
 
 
 def pose_with_covariance(pose: records.Pose | None) -> PoseWithCovariance:
+    return _pose_message(pose_record(pose) if pose else None)
+
+
+def _pose_message(pose: Record | None) -> PoseWithCovariance:
     if pose is None:
         return _NO_POSE
     message = PoseWithCovariance()
     position, orientation = message.pose.position, message.pose.orientation
-    position.x, position.y, position.z = pose.matrix[:3, 3].tolist()
-    orientation.x, orientation.y, orientation.z, orientation.w = pose.quaternion
-    message.covariance[:] = pose.covariance.ravel()
+    position.x, position.y, position.z = pose["position"]
+    orientation.x, orientation.y, orientation.z, orientation.w = pose["orientation"]
+    message.covariance.reshape(6, 6)[:] = pose["covariance"]
     return message
 
 
@@ -70,26 +75,24 @@ def doubt_about(found: Detection) -> str:
 
 
 def detection_message(found: Detection, tf_frame: str = "") -> msg.Detection:
-    # Arrays are filled in place: the generated setters would check each element.
+    record = detection_record(found)
+    pose, size = record["pose"], record["size"]
     message = msg.Detection(
-        name=found.name,
-        track_id=int(found.track_id),
-        score=float(found.score),
-        alternatives=alternative_messages(found.alternatives),
-        near=found.near,
-        differences=[polygon_message(each) for each in found.differences],
-        outline=polygon_message(found.outline),
-        centre=point_message(found.centre),
-        face=found.face,
-        size=size_message(found.size),
-        size_conflict=float(found.size_conflict or 0),
-        has_pose=found.pose is not None,
-        pose=pose_with_covariance(found.pose),
-        ambiguous=bool(found.pose and found.pose.ambiguous),
+        **{key: record[key] for key in ("name", "track_id", "score", "near", "visible", "face")},
+        alternatives=[msg.Alternative(**each) for each in record["alternatives"]],
+        differences=[polygon_message(each) for each in record["differences"]],
+        outline=polygon_message(record["outline"]),
+        centre=point_message(record["centre"]),
+        size=size_message(size and Size(**size)),
+        size_conflict=record["size_conflict"] or 0.0,
+        has_pose=pose is not None,
+        pose=_pose_message(pose),
+        ambiguous=bool(pose and pose["ambiguous"]),
         tf_frame=tf_frame,
     )
-    message.corners[:] = found.corners.ravel()
-    message.homography[:] = found.homography.ravel()
+    # Arrays are filled in place: the generated setters would check each element.
+    message.corners.reshape(4, 2)[:] = record["corners"]
+    message.homography.reshape(3, 3)[:] = record["homography"]
     return message
 
 

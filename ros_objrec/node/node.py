@@ -9,7 +9,7 @@ import cv2
 from rclpy.clock import Clock, ClockType
 
 from ..core import Detection, ObjectInfo, Recognizer, Tracker
-from ..core.explanation import why_bent
+from ..core.resolve.explanation import why_bent
 from .finding import Finder
 from .frames import Frame, FrameSource
 from .health import Health

@@ -13,6 +13,7 @@ from ..core import ObjrecError
 from ..core.io.camera_topics import Calibration, aligned_depth, camera_for
 from ..core.io.encodings import decode_frame
 from ..core.io.images import read_image
+from ..core.teaching import LearnOptions
 from .frames import Frame
 from .wire import matrix_of
 
@@ -51,22 +52,22 @@ def given_frame(request: Any, optical_frame: str) -> Frame:
     return Frame(header, pixels, camera, depth)
 
 
-def picture_options(request: Learn.Request) -> dict[str, Any]:
-    """Those keywords of `Recognizer.learn` that the request gives and a scan has no use for."""
-    options = {
-        name: getattr(request, name)
-        for name in ("width", "thickness", "diameter", "margins", "add_view")
-        if getattr(request, name)
-    }
-    options |= {name: list(xy) for name in ("at", "corners") if (xy := getattr(request, name))}
-    if request.face not in ("", "front"):
-        options["face"] = request.face
-    if _is_set(request.mask):
-        mask = decode_frame(request.mask)
-        options["mask"] = mask[..., :3].any(axis=2) if mask.ndim == 3 else mask > 0
-    if request.pose != Pose():
-        options["pose"] = matrix_of(request.pose.position, request.pose.orientation)
-    return options
+def learn_options(request: Learn.Request) -> LearnOptions:
+    """What the request says, apart from its picture's calibration and depth."""
+    pose = request.pose
+    return LearnOptions(
+        width=request.width or None,
+        thickness=request.thickness or None,
+        diameter=request.diameter or None,
+        at=list(request.at) or None,
+        corners=list(request.corners) or None,
+        mask=decode_frame(request.mask) if _is_set(request.mask) else None,
+        margins=request.margins or None,
+        replace=request.replace,
+        add_view=request.add_view,
+        face=request.face or "front",
+        pose=None if pose == Pose() else matrix_of(pose.position, pose.orientation),
+    )
 
 
 def _is_set(image: Any) -> bool:

@@ -28,7 +28,7 @@ from .changes import SERVICE_QOS, Change, ChangeQueue
 from .frames import Frame, FrameSource
 from .health import Health
 from .parameters import Parameters
-from .requests import given_frame, picture_options, source_of
+from .requests import given_frame, learn_options, source_of
 
 T = TypeVar("T")
 
@@ -126,15 +126,15 @@ class Services:
         return self._recognizer.learn(
             request.name,
             frame.pixels,
-            replace=request.replace,
             camera=frame.camera,
             depth=frame.depth,
             from_camera=request.from_camera or not source_of(request),
-            **picture_options(request),
+            **learn_options(request).given(),
         )
 
     def _learn_mesh(self, request: Learn.Request) -> LearnReport:
-        if extra := [*picture_options(request), *["compare_only"] * request.compare_only]:
+        extra = [each for each in learn_options(request).given() if each != "replace"]
+        if extra := extra + ["compare_only"] * request.compare_only:
             raise ObjrecError(f"A scan is learned whole and as it is; leave out {extra[0]}.")
         learn = partial(
             self._recognizer.learn_mesh,
@@ -186,8 +186,7 @@ class Services:
         frame = await (self._given(request, self._searcher) if given else self._frames.next_frame())
 
         def search(frame: Frame) -> None:
-            query = frame.pixels, frame.camera, frame.depth, names
-            found = self._recognizer.detect(*query, near=True)
+            found, why = self._recognizer.examine(frame.pixels, frame.camera, frame.depth, names)
             reply.header = frame.header
             reply.detections = [messages.detection_message(each) for each in found if not each.near]
             reply.near_matches = [messages.detection_message(each) for each in found if each.near]
@@ -196,7 +195,7 @@ class Services:
             elif names and not found:
                 reply.message = f"Did not find {', '.join(names)}."
             else:
-                reply.message = self._recognizer.explain(*query)
+                reply.message = why
 
         await self._run(self._searcher, partial(search, frame))
 

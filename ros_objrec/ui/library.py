@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from aiohttp import web
 
+from ..core.io.plain_values import alternative_records
 from . import wire
 from .backend import Backend
 
@@ -18,7 +19,7 @@ class LibraryRoutes:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._look_alikes_in = lru_cache(maxsize=4096)(  # each costs a search
-            lambda version, name: wire.alternatives(backend.look_alikes(name))
+            lambda version, name: alternative_records(backend.look_alikes(name))
         )
 
     def routes(self) -> list[web.RouteDef]:

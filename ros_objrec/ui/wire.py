@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Iterable
 from typing import Any
 
 import cv2
 import numpy as np
 from aiohttp import web
 
-from ..core import Alternative, Camera, Detection, LearnReport, ObjectInfo, ObjrecError
+from ..core import Camera, Detection, LearnReport, ObjectInfo, ObjrecError
+from ..core.io.plain_values import alternative_records, detection_record, finite_points
 from .backend import Shot
 
 Json = dict[str, Any]
@@ -31,9 +31,7 @@ def picture(image: np.ndarray, side: int) -> str:
 
 
 def points(pixels: Any) -> list[list[float]]:
-    """Without those that a lens or the horizon sends to infinity, which JSON cannot hold."""
-    pixels = np.asarray(pixels, float).reshape(-1, 2)
-    return pixels[np.isfinite(pixels).all(axis=1)].round(2).tolist()
+    return np.round(finite_points(pixels), 2).tolist()
 
 
 def shot(given: Shot, side: int) -> Json:
@@ -46,21 +44,7 @@ def shot(given: Shot, side: int) -> Json:
 
 
 def detection(found: Detection, camera: Camera | None) -> Json:
-    pose = found.pose
-    return {
-        "name": found.name,
-        "track": int(found.track_id),
-        "score": float(found.score),
-        "near": found.near,
-        "size_conflict": found.size_conflict and float(found.size_conflict),
-        "alternatives": [each.name for each in found.alternatives],
-        "outline": points(found.outline),
-        "differences": [points(polygon) for polygon in found.differences],
-        "axes": _axes(found, camera),
-        "distance": pose and float(np.linalg.norm(pose.matrix[:3, 3])),
-        "position": pose and pose.matrix[:3, 3].tolist(),
-        "ambiguous": bool(pose and pose.ambiguous),
-    }
+    return {**detection_record(found), "axes": _axes(found, camera)}
 
 
 def _axes(found: Detection, camera: Camera | None) -> list[list[list[float]]]:
@@ -84,16 +68,12 @@ def object_info(info: ObjectInfo) -> Json:
     }
 
 
-def alternatives(others: Iterable[Alternative]) -> list[Json]:
-    return [{"name": name, "score": float(score)} for name, score in others]
-
-
 def report(learned: LearnReport) -> Json:
     return {
         **object_info(learned.info),
         "message": learned.message,
         "picture": picture(learned.picture, THUMBNAIL_SIDE),
-        "look_alikes": alternatives(learned.look_alikes),
+        "look_alikes": alternative_records(learned.look_alikes),
         "coverage": learned.coverage and float(learned.coverage),
     }
 

@@ -4,6 +4,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Not in the checkout: CMake refuses to export NumPy's headers from within a source folder.
 envs=${OBJREC_ENVS:-${XDG_CACHE_HOME:-$HOME/.cache}/ros_objrec}
 mkdir -p "$envs"
+checkout=$(cksum <<<"$root" | cut -d' ' -f1)  # checkouts share all but their own build
 
 say() { echo "ros_objrec: $*" >&2; }
 fail() { say "$*"; exit 1; }
@@ -64,6 +65,29 @@ use_venv() {
   export PATH=$envs/$name/bin:$PATH
 }
 
+need_headers() {
+  [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+    install_system "$(python3 -c 'import sys; print("python3.%d-dev" % sys.version_info[1])')"
+}
+
+kernel_sources() { cat "$root/setup.py" "$root"/ros_objrec/core/kernels/*.py; }
+
+compile_kernels() {
+  command -v gcc >/dev/null || install_system gcc libc6-dev
+  need_headers
+  say "compiling the kernels"
+  rm -rf "$1"
+  (cd "$root"; logged "$1.log" python3 setup.py build_ext -j 2 -b "$1" -t "$1/temp")
+}
+
+# use_core NAME PYTHON_VERSION LIST...: as use_venv, with this checkout's kernels on the path.
+use_core() {
+  local kernels=$envs/$1/kernels-$checkout
+  use_venv "$@"
+  once "$kernels.stamp" "$(kernel_sources)" compile_kernels "$kernels"
+  export PYTHONPATH=$kernels
+}
+
 # build_into SPACE COLCON_ARGUMENT...
 build_into() {
   local space=$1; shift
@@ -99,8 +123,7 @@ use_wheels() {
   LD_LIBRARY_PATH=$(printf '%s:' "$venv"/lib/python3*/site-packages/ros_*.libs)$venv/lib
   export LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE=1
   export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv
-  [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
-    install_system "$(python3 -c 'import sys; print("python3.%d-dev" % sys.version_info[1])')"
+  need_headers
   once "$venv/stand_ins.stamp" "$(cat "$root"/scripts/stand_ins/*/msg/*)" build_stand_ins "$venv"
   enter "$venv/stand_ins"
 }
@@ -125,11 +148,12 @@ use_ros() {
   else
     fail "OBJREC_ROS is '$OBJREC_ROS'; give kilted or jazzy"
   fi
-  space+=-$(cksum <<<"$root" | cut -d' ' -f1)  # checkouts share all but their own build
-  # Installed files are links, so only a new file or a changed interface needs a build.
+  space+=-$checkout
+  # Installed files are links, so only a new file, an interface or a kernel needs a build.
   once "$space.stamp" "$(
     cd "$root"
     cat CMakeLists.txt package.xml action/* msg/* srv/*
+    kernel_sources
     find ros_objrec config launch -type f -not -name '*.pyc' | sort
   )" build_into "$space" --paths "$root" --symlink-install
   enter "$space"

@@ -9,10 +9,10 @@ import pytest
 from recordings import FRAMES, PRODUCTS, RATE, SHELF, SIZE, WIDTH, depth, frame, position, save
 from scipy.spatial.transform import Rotation
 
-from ros_objrec.cli.describing import pose_fields
 from ros_objrec.cli.tables import as_text
 from ros_objrec.core import Pose
 from ros_objrec.core.io.images import read_image
+from ros_objrec.core.io.plain_values import pose_record
 
 
 def rows_of(path):
@@ -163,7 +163,7 @@ def test_orientations_are_quaternions_in_ros_order():
     for turn in (*half_turns, *Rotation.from_quat(np.random.default_rng(0).normal(size=(50, 4)))):
         matrix = np.eye(4)
         matrix[:3, :3] = turn.as_matrix()
-        written = Rotation.from_quat(pose_fields(Pose(matrix, np.eye(6), False))["orientation"])
+        written = Rotation.from_quat(pose_record(Pose(matrix, np.eye(6), False))["orientation"])
         assert (written * turn.inv()).magnitude() < 1e-4
 
 

@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 
 from ros_objrec.core.api.records import ObjectInfo, Size
-from ros_objrec.core.geometry.box import face_extent, object_from_face
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, through, transform
+from ros_objrec.core.geometry.warp import Homography
+from ros_objrec.core.model.box import face_extent, object_from_face
 from ros_objrec.core.model.view import FaceShape
-from ros_objrec.core.placement import Alignment, Placement
+from ros_objrec.core.resolve.placement import Placement
 
 MATRIX = np.array([[600.0, 0, 326], [0, 600, 235], [0, 0, 1]])
 CAMERA = Camera(MATRIX)
@@ -68,8 +69,11 @@ def placed(
     if rng is not None:
         pixels = pixels + (np.linalg.cholesky(covariance) @ rng.normal(size=8)).reshape(4, 2)
     info = ObjectInfo(name, taught, source if taught else "none", 1.0, "points", (face,))
-    alignment = Alignment(through(anchors, pixels), anchors, covariance, support, 0.9)
-    return Placement(info, shape, alignment, **more)
+    warp = Homography.of(camera, through(anchors, pixels))
+    support = np.column_stack([support, np.zeros(len(support))])
+    moves = warp.jacobian(support).reshape(-1, 8) / noise
+    corners = transform(warp.ideal_from_face, shape.corners)
+    return Placement(info, shape, warp, moves.T @ moves, support, corners, 0.9, **more)
 
 
 def depth_of(pose, size=FLAT, camera=CAMERA, rng=None, wall=3.0):

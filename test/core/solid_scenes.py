@@ -1,5 +1,6 @@
 """Printed cans and cartons in frames with depth, and their true poses."""
 
+from dataclasses import replace
 import cv2
 import numpy as np
 from staging import MATRIX, colour, shot, wall
@@ -18,7 +19,7 @@ def label(names=("cat", "astronaut", "coffee")):
 
 
 def can(picture=None):
-    return meshes.cylinder(label() if picture is None else picture, DIAMETER, WAY_ROUND)
+    return meshes.wrapped(label() if picture is None else picture, DIAMETER, WAY_ROUND)
 
 
 def carton(sides=("astronaut", "coffee", "cat", "cameraman", "rocket", "gravel")):
@@ -29,7 +30,11 @@ def carton(sides=("astronaut", "coffee", "cat", "cameraman", "rocket", "gravel")
         else np.full((256, 256, 3), (60, 170, 220), np.uint8)
         for name in sides
     ]
-    return meshes.carton(tiles, CARTON)
+    return simulation.carton(tiles, CARTON)
+
+
+def inside_out(printed):
+    return replace(printed, mesh=meshes.Mesh.of(printed.vertices, printed.mesh.faces[:, ::-1]))
 
 
 def seen_from(mesh, turn, rise, distance=0.4, roll=0, shift=(0, 0)):
@@ -86,5 +91,7 @@ def write_scan(mesh, path, scale=1.0):
 
     texture = Image.fromarray(mesh.texture[..., ::-1].copy())
     visual = trimesh.visual.TextureVisuals(mesh.paint * (1, -1) + np.array([0, 1]), image=texture)
-    trimesh.Trimesh(mesh.vertices * scale, mesh.faces, visual=visual, process=False).export(path)
+    trimesh.Trimesh(mesh.vertices * scale, mesh.mesh.faces, visual=visual, process=False).export(
+        path
+    )
     return path

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from alignments import BOX, CAMERA, covers, degrees_off, placed, posed, shape_of, turn
+from alignments import BOX, covers, degrees_off, placed, posed, shape_of, turn
 
 from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.api.records import Size
-from ros_objrec.core.geometry.box import FACE_AXES, object_from_face, object_size
-from ros_objrec.core.locate import locate
+from ros_objrec.core.model.box import FACE_AXES, object_from_face, object_size
 from ros_objrec.core.model.view import FACES
+from ros_objrec.core.resolve import locate
 
 FRONT_ONLY = BOX._replace(thickness=0.0)
 CORNER_VIEW = posed(0.9, 50, axis=1.0)  # shows the front, the right and the top
@@ -44,27 +44,27 @@ def test_faces_lie_as_documented(face, top_left, top_right):
 def test_any_face_alone_gives_the_pose_of_the_box(face):
     truth = posed(0.7)
     truth[:3, :3] = turn(0.3, 0.2, 0.5) @ FACE_AXES[face].T
-    (instance,) = locate(seen(truth, [face]), CAMERA)
+    (instance,) = locate(seen(truth, [face]), True)
     assert instance.detection.face == face
     assert np.allclose(instance.detection.pose.matrix, truth, atol=1e-6)
 
 
-@pytest.mark.parametrize("camera", [CAMERA, None])
+@pytest.mark.parametrize("calibrated", [True, False])
 @pytest.mark.parametrize("taught", [BOX, None])
-def test_faces_of_one_box_are_one_detection(camera, taught):
+def test_faces_of_one_box_are_one_detection(calibrated, taught):
     placements = seen(CORNER_VIEW, ["top", "right", "front"], taught=taught)
-    (instance,) = locate(placements, camera)
+    (instance,) = locate(placements, calibrated)
     assert instance.detection.face == "front"
     assert instance.placements == tuple(placements[index] for index in instance.indices)
     assert len(instance.placements) == 3
-    assert (instance.detection.pose is not None) == bool(camera and taught)
+    assert (instance.detection.pose is not None) == bool(calibrated and taught)
 
 
 @pytest.mark.parametrize("offset", [(0.2, 0, 0), (0, 0, -0.07), (0, 0.28, 0)])
 def test_touching_boxes_stay_two(offset):
     other = shifted(CORNER_VIEW, *offset)
     for first, second in (["front", "top"], ["top", "right"]), (["front"], ["top"]):
-        instances = locate(seen(CORNER_VIEW, first) + seen(other, second), CAMERA)
+        instances = locate(seen(CORNER_VIEW, first) + seen(other, second), True)
         assert len(instances) == 2
         for instance, truth in zip(instances, [CORNER_VIEW, other]):
             assert np.allclose(instance.detection.pose.matrix, truth, atol=1e-6)
@@ -72,9 +72,9 @@ def test_touching_boxes_stay_two(offset):
 
 def test_a_second_face_settles_a_flip_and_the_joint_covariance_is_true():
     rng, truth, covered = np.random.default_rng(0), posed(6.0, 45, axis=np.pi / 2), []
-    assert locate(seen(truth, ["front"], noise=0.5), CAMERA)[0].detection.pose.ambiguous
+    assert locate(seen(truth, ["front"], noise=0.5), True)[0].detection.pose.ambiguous
     for _ in range(200):
-        (instance,) = locate(seen(truth, ["front", "right"], rng=rng, noise=0.5), CAMERA)
+        (instance,) = locate(seen(truth, ["front", "right"], rng=rng, noise=0.5), True)
         assert not instance.detection.pose.ambiguous
         assert degrees_off(instance.detection.pose, truth) < 5
         covered.append(covers(instance.detection.pose, truth))

@@ -9,7 +9,7 @@ from alignments import MATRIX, turn
 from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import area, jacobians, outline, through, transform
-from ros_objrec.core.teaching import prepare_view
+from ros_objrec.core.teaching.prepare import prepare_view
 
 LENSES = {
     "barrel": ([-0.27, -0.04, 0.0018, -0.0003, 0.24], "plumb_bob"),

@@ -5,13 +5,23 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from solid_scenes import DIAMETER, WAY_ROUND, can, error, frame, label, overlap, seen_from
+from solid_scenes import (
+    DIAMETER,
+    WAY_ROUND,
+    can,
+    error,
+    frame,
+    inside_out,
+    label,
+    overlap,
+    seen_from,
+)
 from staging import CAMERA, MATRIX, labelled
 
 from ros_objrec.core import Camera, ObjrecError, Recognizer, Tracker
 
 CAN = can()
-INSIDE = replace(CAN, faces=CAN.faces[:, ::-1])  # which fills in for the lid
+INSIDE = inside_out(CAN)  # which fills in for the lid
 GREY = np.full((480, 640, 3), 150, np.uint8)
 
 

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 import pytest
-from staging import colour, put, shot, taught, wall
+from staging import CAMERA, colour, put, shot, taught, wall
 
-from ros_objrec.core.geometry.warp import Warp
+from ros_objrec.core.geometry.warp import Homography
 from ros_objrec.core.imaging.pyramid import Pyramid
 from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.search import Scope, search
@@ -56,7 +56,9 @@ def test_a_limited_pyramid_equals_the_whole_one_inside_its_window(seed):
 
 def test_a_steady_acceleration_is_predicted_at_uneven_times():
     def placed(time):
-        return Warp(np.array([[100, 0, 50 * time + 900 * time**2], [0, 100, 0], [0, 0, 1.0]]))
+        return Homography(
+            CAMERA, np.array([[100, 0, 50 * time + 900 * time**2], [0, 100, 0], [0, 0, 1.0]])
+        )
 
     motion = Motion(placed(0), 0.0)
     for time in (0.03, 0.07, 0.1):

@@ -2,19 +2,26 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from alignments import CAMERA, FLAT, MATRIX, covers, degrees_off, depth_of, placed, posed, turn
+from alignments import FLAT, MATRIX, covers, degrees_off, depth_of, placed, posed, turn
 
 from ros_objrec.core.api.records import Size
 from ros_objrec.core.geometry.camera import Camera
-from ros_objrec.core.geometry.sizing import with_depth
-from ros_objrec.core.locate import locate
+from ros_objrec.core.geometry.plane import plane_of_face
+from ros_objrec.core.resolve import locate
+from ros_objrec.core.resolve.sizing import sized_by_plane
 
 TRUTH = posed(0.7, 30, axis=0.4)
 LARGE = Size(0.3, 0.225)
 
 
-def detect(placement, depth, camera=CAMERA):
-    (instance,) = locate([with_depth(placement, camera, depth)], camera)
+def detect(placement, depth):
+    if depth is not None:
+        warp, half = placement.warp, placement.shape.half_extent
+        plane = plane_of_face(
+            depth, warp.camera, warp.ideal_from_face, half, placement.support[:, :2]
+        )
+        placement = sized_by_plane(replace(placement, plane=plane))
+    (instance,) = locate([placement], True)
     return instance.detection
 
 
@@ -37,7 +44,7 @@ def test_depth_gives_a_size_through_holes_and_an_occluder():
 
 def test_depth_is_read_through_the_lens():
     camera, truth = Camera(MATRIX, [-0.3, 0.1]), posed(0.7, 40, x=0.25, y=0.15)
-    found = detect(placed(truth, taught=None), depth_of(truth, camera=camera), camera)
+    found = detect(placed(truth, taught=None, camera=camera), depth_of(truth, camera=camera))
     assert found.size == pytest.approx(FLAT, rel=0.002)
 
 

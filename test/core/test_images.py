@@ -203,10 +203,8 @@ def test_a_phones_formats_are_read_upright(tmp_path, kind, module):
 
 def test_without_its_package_a_heic_file_gets_the_instruction(tmp_path):
     (tmp_path / "photo.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
-    script = (
-        "import sys; sys.modules['pillow_heif'] = None; "
+    script = "import sys; sys.modules['pillow_heif'] = None; "
     script += "import ros_objrec.core.io.images as i; "
-    )
     command = [sys.executable, "-c", script + "i.read_image(sys.argv[1])", tmp_path / "photo.heic"]
     said = subprocess.run(command, capture_output=True, text=True).stderr
     assert "is a HEIC picture" in said and "pip install pillow-heif" in said and "venv" in said

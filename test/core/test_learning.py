@@ -10,7 +10,7 @@ from staging import CAMERA, colour, labelled, miss, put, shot, taught, wall
 
 from ros_objrec.core import ObjrecError, Recognizer
 from ros_objrec.core.library import Library
-from ros_objrec.core.teaching.features_cache import FEATURES_VERSION
+from ros_objrec.core.teaching.features_cache import FEATURES_VERSION, upgrade
 
 
 def names_in(recognizer, picture, **place):
@@ -109,12 +109,15 @@ def test_two_recognizers_share_a_folder(tmp_path):
 @pytest.mark.parametrize(
     "change", [{"features_version": "0"}, {"features": {"view0_jpeg": np.zeros(3)}}]
 )
-def test_unusable_features_are_rebuilt_and_saved(tmp_path, change):
+def test_unusable_features_are_rebuilt_and_saved_only_on_request(tmp_path, change):
     taught({"cat": colour("cat")}, folder=tmp_path)
     library = Library(tmp_path)
     entry = library.load("cat")
     library.save(dataclasses.replace(entry, **change), replace=True)
+    before = library.path("cat").read_bytes()
     assert names_in(Recognizer(tmp_path), colour("cat")) == ["cat"]
+    assert library.path("cat").read_bytes() == before
+    assert [upgrade(Library(tmp_path)) for _ in range(2)] == [["cat"], []]
     rebuilt = library.load("cat")
     assert (rebuilt.features_version, rebuilt.features.keys()) == (
         FEATURES_VERSION,

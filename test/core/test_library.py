@@ -104,10 +104,10 @@ def test_opening_reads_no_picture_but_loading_finds_its_damage(tmp_path):
 
 def test_a_newer_format_is_refused_by_name_and_never_touched(tmp_path):
     library = Library(tmp_path)
-    library.path("cereal").write_bytes(b"\x89OBJREC\n" + struct.pack("<I", 3) + b"anything")
+    library.path("cereal").write_bytes(b"\x89OBJREC\n" + struct.pack("<I", 4) + b"anything")
     before = contents(tmp_path)
     assert names(library.changes()) == []
-    assert library.path("cereal").name + " has format 3" in library.problems[0]
+    assert library.path("cereal").name + " has format 4" in library.problems[0]
     for attempt in (
         lambda: library.load("cereal"),
         lambda: library.remove("cereal"),

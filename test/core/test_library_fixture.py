@@ -49,7 +49,7 @@ def test_format_2_solids_are_read_exactly_and_found_with_rebuilt_features(tmp_pa
     folder = shutil.copytree(Path(__file__).parent / "fixtures/library_format_2", tmp_path / "old")
     for name, checksums in {"carton": [3109958948, 847167453], "soup": [2749740436]}.items():
         assert [
-            zlib.crc32(view.picture.tobytes() + view.shape.surface.depth.tobytes())
+            zlib.crc32(view.picture.tobytes() + view.shape.depth_map.depth.tobytes())
             for view in Library(folder).load(name).views
         ] == checksums
     recognizer = Recognizer(folder)

@@ -7,22 +7,21 @@ from plain_scenes import blank, bracket, disk, drilled_plate, flange, random_pla
 
 from ros_objrec.core.geometry.homography import transform
 from ros_objrec.core.imaging.segments import Segments
-from ros_objrec.core.model.arrays import packed, unpacked
+from ros_objrec.core.model.arrays import models_of, packed
 from ros_objrec.core.propose.lines.canvas import Canvas
 from ros_objrec.core.propose.lines.crossings import find_crossings, find_quadruples
 from ros_objrec.core.propose.lines.extraction import extract_lines, find_edge_pixels
-from ros_objrec.core.teaching.features import appearance_of
+from ros_objrec.core.teaching.features import model_of
 
 
 def extract(picture):
     canvas = Canvas.of(view_of(picture))
-    return canvas, extract_lines(find_edge_pixels(canvas.picture, canvas.mask))
+    return canvas, extract_lines(canvas, find_edge_pixels(canvas.picture, canvas.mask))
 
 
 def test_each_edge_of_a_disk_gives_one_line():
     _, extraction = extract(disk())
-    assert extraction.lines == 14
-    assert extraction.peaks > 5 * extraction.lines
+    assert len(extraction.segments.half) == 14
 
 
 @pytest.mark.parametrize("gap", [5, 6, 9])
@@ -39,7 +38,7 @@ def test_close_parallel_lines_stay_two_and_in_place(gap):
 def test_specks_are_not_edges():
     picture = disk()
     picture[160:163, 40:380:30, :3] = 120
-    assert extract(picture)[1].lines == 14
+    assert len(extract(picture)[1].segments.half) == 14
 
 
 def test_crossings_that_are_shallow_outside_or_far_from_an_edge_are_dropped():
@@ -86,7 +85,7 @@ def unfit_pictures():
 
 @pytest.mark.parametrize("name", unfit_pictures())
 def test_bare_and_textured_pictures_get_no_model(name):
-    assert appearance_of(view_of(unfit_pictures()[name])).lines is None
+    assert model_of(view_of(unfit_pictures()[name])).lines is None
 
 
 @pytest.mark.parametrize(
@@ -94,12 +93,12 @@ def test_bare_and_textured_pictures_get_no_model(name):
     [(disk(), 0), (bracket(), 0), (drilled_plate(), 0), (flange(3), 2), (flange(7), 6)],
 )
 def test_symmetries_are_counted(picture, turns):
-    assert len(appearance_of(view_of(picture)).symmetries) == turns
+    assert len(model_of(view_of(picture)).symmetries) == turns
 
 
 def test_a_model_survives_its_arrays(tmp_path):
-    model = appearance_of(view_of(disk()))
+    model = model_of(view_of(disk()))
     np.savez(tmp_path / "model.npz", **packed(model))
     with np.load(tmp_path / "model.npz", allow_pickle=False) as stored:
-        restored = unpacked(None, 0, model.shape, dict(stored))
+        (restored,) = models_of(model.info, None, [], 0, [model.shape], [dict(stored)])
     np.testing.assert_equal(packed(restored), packed(model))

@@ -10,10 +10,11 @@ from plain_scenes import corner_error, place, random_place, scene
 
 from ros_objrec.core import Camera, Recognizer
 from ros_objrec.core.geometry.homography import transform
+from ros_objrec.core.geometry.warp import Homography
 from ros_objrec.core.imaging.scene import Scene
 from ros_objrec.core.propose.lines.proposals import propose
+from ros_objrec.core.refine.hypothesis import Hypothesis
 from ros_objrec.core.verify.finding import Finding
-from ros_objrec.core.verify.hypothesis import Hypothesis
 from ros_objrec.core.verify.verification import verify
 
 PICTURES = [
@@ -48,8 +49,12 @@ def find(recognizer):
 
 def follow(frame, model, start):
     scene = Scene.of(frame)
-    result = verify(scene, model, Hypothesis(scene.warp(start), model.shape.corners, 12, True))
-    return result.alignment if isinstance(result, Finding) and not result.contradicted else None
+    result = verify(
+        scene,
+        model,
+        Hypothesis(Homography.of(scene.camera, start), model.surface.corners, 12, True),
+    )
+    return result.fit if isinstance(result, Finding) and not result.contradicted else None
 
 
 @pytest.fixture
@@ -165,11 +170,11 @@ def test_following_recovers_twelve_pixels_and_notices_a_swap(find, models, rng, 
         truth = random_place(rng, max_tilt=35)
         shift = np.array([[1, 0, 12 * np.cos(angle)], [0, 1, 12 * np.sin(angle)], [0, 0, 1]])
         frame, swapped = scene(PICTURES[number], truth, rng), scene(PICTURES[1], truth, rng)
-        alignment = follow(frame, models[number], shift @ truth)
+        fit = follow(frame, models[number], shift @ truth)
         assert (
             corner_error(
                 models[number],
-                transform(alignment.ideal_from_face, models[number].shape.corners),
+                transform(fit.warp.ideal_from_face, models[number].shape.corners),
                 truth,
             )
             < 1.5
@@ -183,9 +188,8 @@ def test_the_covariance_matches_the_errors(find, models, rng):
         truth = random_place(rng)
         frame = scene(PICTURES[0], truth, rng)
         found = follow(frame, models[0], truth)
-        error = (
-            transform(found.ideal_from_face, found.anchors) - transform(truth, found.anchors)
-        ).ravel()
-        distances.append(error @ np.linalg.solve(found.covariance, error))
+        step = np.linalg.solve(found.warp.ideal_from_face, truth)
+        error = (step / step[2, 2] - np.eye(3)).ravel()[:8]
+        distances.append(error @ found.information @ error)
     assert np.mean(np.array(distances) < 15.5) >= 0.9  # the 95 % point of chi-square with 8 degrees
     assert np.median(distances) > 0.8  # and not by being more than three times too wide

@@ -8,7 +8,8 @@ from staging import CAMERA, MATRIX, colour, put, shot, wall
 from demo.scene import Card, camera_matrix, render
 from ros_objrec.core import Camera, ObjrecError, Recognizer
 from ros_objrec.core.geometry.homography import outline
-from ros_objrec.core.teaching import mark, simulation, standing_at
+from ros_objrec.core.teaching import mark, simulation
+from ros_objrec.core.teaching.marking.standing import standing_at
 
 COVER = colour("astronaut")
 BOX = ((-0.05, -0.03, 0), (0.05, 0.03, 0.14), "astronaut")

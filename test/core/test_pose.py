@@ -19,13 +19,13 @@ from scipy.spatial.transform import Rotation
 from ros_objrec.core.api.records import Pose, Size
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, through, transform
-from ros_objrec.core.locate import locate
+from ros_objrec.core.resolve import locate
 
 CORNERS = np.array([[-0.1, 0.075, 0], [0.1, 0.075, 0], [0.1, -0.075, 0], [-0.1, -0.075, 0]])
 
 
-def detect(placement, camera=CAMERA, prior=None):
-    (instance,) = locate([placement], camera, [prior])
+def detect(placement, calibrated=True, prior=None):
+    (instance,) = locate([placement], calibrated, [prior])
     return instance.detection
 
 
@@ -44,7 +44,7 @@ def test_exact_alignment_gives_the_exact_pose(tilt, roll):
 
 
 def test_no_pose_without_a_size_or_a_camera():
-    for found in detect(placed(posed(), taught=None)), detect(placed(posed()), camera=None):
+    for found in detect(placed(posed(), taught=None)), detect(placed(posed()), calibrated=False):
         assert found.pose is None
         assert np.allclose(found.corners, CAMERA.project(CORNERS @ posed()[:3, :3].T + (0, 0, 0.6)))
 
@@ -55,11 +55,11 @@ def test_second_camera_of_a_pair_with_a_lens(model):
     place[:3] = np.c_[turn(0.3, -0.4, 0.5), [0.12, 0, 0]]
     camera, rng = Camera(MATRIX, [-0.2, 0.05], model, place), np.random.default_rng(0)
     truth = place @ posed(x=0.15, y=0.1)
-    found = detect(placed(truth, camera=camera), camera)
+    found = detect(placed(truth, camera=camera))
     assert np.allclose(found.pose.matrix, truth, atol=1e-6)
     assert np.allclose(found.corners, camera.project(CORNERS @ truth[:3, :3].T + truth[:3, 3]))
     assert np.allclose(transform(found.homography, outline(400, 300)), found.corners)
-    poses = [detect(placed(truth, camera=camera, rng=rng), camera).pose for _ in range(100)]
+    poses = [detect(placed(truth, camera=camera, rng=rng)).pose for _ in range(100)]
     assert np.mean([covers(pose, truth) for pose in poses]) > 0.88
 
 
@@ -106,9 +106,7 @@ def test_corners_that_were_marked_roughly_widen_the_covariance():
         rough = replace(
             exact,
             shape=replace(exact.shape, face_from_taught=slip @ exact.shape.face_from_taught),
-            alignment=replace(
-                exact.alignment, ideal_from_face=exact.alignment.ideal_from_face @ slip
-            ),
+            warp=exact.warp.after(slip),
         )
         pose = detect(rough).pose
         assert pose.ambiguous or degrees_off(pose, truth) < 10

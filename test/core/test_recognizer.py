@@ -10,13 +10,14 @@ from staging import CAMERA, OBJECTS, colour, labelled, miss, put, shot, taught, 
 
 from ros_objrec.core import ObjrecError, Recognizer, Settings
 from ros_objrec.core.geometry.homography import outline, transform
-from ros_objrec.core.geometry.warp import Warp
+from ros_objrec.core.geometry.warp import Homography
 from ros_objrec.core.imaging.scene import Scene
-from ros_objrec.core.model.template import Template
+from ros_objrec.core.model.face import Face
+from ros_objrec.core.model.picture import Picture
 from ros_objrec.core.model.view import View
+from ros_objrec.core.refine.alignment import Level, align
+from ros_objrec.core.refine.hypothesis import Hypothesis
 from ros_objrec.core.teaching import simulation
-from ros_objrec.core.verify.aligner import align
-from ros_objrec.core.verify.hypothesis import Hypothesis
 from ros_objrec.core.verify.verification import verify
 
 
@@ -96,10 +97,12 @@ def test_a_pattern_on_a_white_card_is_found_at_random_places(chessboard):
 def test_a_guess_that_is_some_squares_off_still_finds_the_pattern(chessboard, squares):
     placed = np.array([[250.0, 0, 320], [0, 250, 240], [0, 0, 1]])
     query = chessboard.query(shot(simulation.paste(wall(), BOARD, placed)), None, None, None, False)
-    (model,), guessed = query.catalog.models.values(), placed.copy()
+    (model,), guessed = query.catalog.models, placed.copy()
     guessed[:2, 2] += np.multiply(squares, 250 / 70**0.5)
-    found = verify(query.scene, model, Hypothesis(Warp(guessed), np.zeros((1, 2)), 2.0))
-    np.testing.assert_allclose(found.alignment.ideal_from_face[:2, 2], (320, 240), atol=0.5)
+    found = verify(
+        query.scene, model, Hypothesis(Homography(CAMERA, guessed), np.zeros((1, 3)), 2.0)
+    )
+    np.testing.assert_allclose(found.warp.ideal_from_face[:2, 2], (320, 240), atol=0.5)
 
 
 def test_a_crowd_with_copies(recognizer):
@@ -149,18 +152,17 @@ def test_a_fence_proves_little_for_a_picture_with_bars_across_it():
     fence = np.tile(bars[:, None], (400, 1, 3))
     picture = cv2.addWeighted(fence, 0.15, cv2.resize(colour("astronaut"), (400, 400)), 0.85, 0)
     placed = np.array([[128.0, 0, 320], [0, 128, 240], [0, 0, 1]])
-    patches = Template.of(View(simulation.shape_of(picture), picture)).patches(14, 0)
-    real, chance = (
-        align(
-            Scene.of(shot(simulation.paste(wall(), each, placed))),
-            patches,
-            None,
-            Warp(placed),
-            0,
-            1,
-        ).patches
-        for each in (picture, fence)
+    face, warp = (
+        Face(Picture.of(View(simulation.shape_of(picture), picture))),
+        Homography(CAMERA, placed),
     )
+
+    def compared(shown):
+        scene = Scene.of(shot(simulation.paste(wall(), shown, placed)))
+        level = Level.of(scene, face, warp, face.stretch(warp), 0)
+        return align(level, warp, level.shown, 1).patches
+
+    real, chance = compared(picture), compared(fence)
     assert real.unrepeated_evidence() > 10
     assert chance.unrepeated_evidence() < 1
 

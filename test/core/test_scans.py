@@ -1,8 +1,10 @@
 """Textured scans."""
 
+from dataclasses import replace
+from ros_objrec.core.geometry.mesh import Mesh
 import numpy as np
 import pytest
-from solid_scenes import CARTON, carton, error, frame, overlap, seen_from, write_scan
+from solid_scenes import CARTON, carton, error, frame, inside_out, overlap, seen_from, write_scan
 from staging import CAMERA
 
 from ros_objrec.core import ObjrecError, Recognizer
@@ -28,7 +30,7 @@ def assert_found(recognizer, mesh=BOX, turn=140, rise=30):
 
 
 def test_a_scan_keeps_its_coordinates_and_survives_an_export(tmp_path):
-    aside = type(BOX)(BOX.vertices + np.array([0.3, 0.1, -0.2]), BOX.faces, BOX.paint, BOX.texture)
+    aside = replace(BOX, mesh=Mesh.of(BOX.vertices + np.array([0.3, 0.1, -0.2]), BOX.mesh.faces))
     recognizer = Recognizer(tmp_path / "here")
     info = recognizer.learn_mesh("box", write_scan(aside, tmp_path / "box.glb")).info
     assert info.shape == "mesh"
@@ -41,7 +43,7 @@ def test_a_scan_keeps_its_coordinates_and_survives_an_export(tmp_path):
 
 
 def test_an_obj_in_millimetres_that_is_inside_out(tmp_path):
-    flipped = type(BOX)(BOX.vertices, BOX.faces[:, ::-1], BOX.paint, BOX.texture)
+    flipped = inside_out(BOX)
     path, recognizer = write_scan(flipped, tmp_path / "box.obj", 1000), Recognizer()
     with pytest.raises(ObjrecError, match="Name its unit"):
         recognizer.learn_mesh("box", path)

@@ -8,7 +8,9 @@ from alignments import CAMERA, FLAT, MATRIX, depth_of, ideal_from_face, posed, r
 from ros_objrec.core.api.errors import ObjrecError
 from ros_objrec.core.geometry.camera import Camera
 from ros_objrec.core.geometry.homography import outline, transform
-from ros_objrec.core.teaching import is_taught, mark, prepare_view, register_view
+from ros_objrec.core.teaching import is_taught, mark
+from ros_objrec.core.teaching.prepare import prepare_view
+from ros_objrec.core.teaching.straighten import register_view
 
 SHAPE = shape_of(FLAT)
 ART = cv2.resize(
@@ -259,7 +261,7 @@ def test_any_corners_give_a_view_or_a_refusal(lens):
             continue
         assert np.isfinite(view.shape.face_from_taught).all()
         assert 1 / 130 < view.shape.aspect < 130
-        assert view.shape.doubt.outline < np.inf
+        assert view.shape.deviations.outline < np.inf
         views += 1
     assert views > 20
 

@@ -1,4 +1,4 @@
-"""`objrec list`, `forget`, `export` and `import`."""
+"""`objrec list`, `forget`, `export`, `import` and `upgrade`."""
 
 from __future__ import annotations
 
@@ -118,3 +118,20 @@ def import_objects(archive: Path, library: Path, replace: bool, keep: bool) -> N
         + (f" Already there: {len(report.identical)}." if report.identical else "")
         + (f" Kept the library's own: {', '.join(report.kept)}." if report.kept else "")
     )
+
+
+@click.command(short_help="Store old objects in today's form.")
+@options.library(required=True)
+def upgrade(library: Path) -> None:
+    """Store anew the objects that an earlier release taught, so that they open quickly.
+
+    They work without this, but are prepared again at every start. Earlier releases may not read
+    them afterwards; `objrec export` makes a copy to keep.
+    """
+    from ...core.library import Library
+    from ...core.teaching import features_cache
+
+    stored = Library(library)
+    names = features_cache.upgrade(stored, partial(progress, unit="object"))
+    say(f"Upgraded {plural(len(names), 'object')}.")
+    Problems(stored.problems).exit_if_any()

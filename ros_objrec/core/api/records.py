@@ -67,6 +67,7 @@ class Detection:
     outline: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # Nx2: the silhouette
     centre: tuple[float, ...] = (0.0, 0.0, 0.0)  # of the bounding box `size`, in the object frame
     bent: bool = False  # it was taught as flat, and the frame shows it curved
+    visible: float = 1.0  # 0 to 1: the share of its silhouette that nothing covers
 
     def __post_init__(self) -> None:
         if not len(self.outline):

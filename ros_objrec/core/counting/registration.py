@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ..geometry.homography import transform
+from ..imaging.odometry import followed, similarity
 
 SIDE = 320  # pixels along a copy's longer side
 _CELL = 8  # pixels at half that size, over which two pictures are compared
@@ -113,10 +114,7 @@ def align(reference: Picture, picture: Picture, guess: np.ndarray) -> Fit | None
         return None
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpPerspective(reference.grey, guess, picture.size, None, flags, 0, (128,))
-    ends, status, _ = cv2.calcOpticalFlowPyrLK(
-        picture.grey, warped, points, points.copy(), winSize=(11, 11), maxLevel=2
-    )
-    found = status.ravel() > 0
+    ends, found = followed(picture.grey, warped, points, points)
     matrix = _fitted(points[found], transform(guess, ends[found]), picture)
     if matrix is None or (mismatch := _mismatch(reference, picture, matrix)) is None:
         return None
@@ -125,13 +123,9 @@ def align(reference: Picture, picture: Picture, guess: np.ndarray) -> Fit | None
 
 def _fitted(points: np.ndarray, ends: np.ndarray, picture: Picture) -> np.ndarray | None:
     """A similarity, unless the points both call for perspective and are spread to show it."""
-    if len(points) < _LEAST_POINTS:
+    matrix, count = similarity(points, ends := ends.astype(np.float32), 1.0)
+    if matrix is None:
         return None
-    ends = ends.astype(np.float32)
-    similarity, inliers = cv2.estimateAffinePartial2D(points, ends, ransacReprojThreshold=1.0)
-    if similarity is None:
-        return None
-    matrix, count = np.vstack([similarity, (0, 0, 1)]), inliers.sum()
     if count < 0.9 * len(points):
         homography, inliers = cv2.findHomography(points, ends, cv2.RANSAC, 1.0, maxIters=200)
         if homography is not None and inliers.sum() > max(1.15 * count, 3 * _LEAST_POINTS):

@@ -11,9 +11,9 @@ import numpy as np
 from ..api.records import Detection
 from ..geometry.homography import transform
 from .keyframes import Keyframes
-from .odometry import Odometry
 from .places import Place
 from .registration import SIDE, Picture, resizing, shrunk
+from .steps import Stepper
 from .stretches import Stretch, overlap
 
 _GUESSED_STEP = "the frames do not tell how far the camera moved along the copies"
@@ -43,7 +43,7 @@ class Shelf:
     def __init__(self) -> None:
         self.has_moved_on = False  # the latest frame is a keyframe, and so worth a `review`
         self._stretches: list[Stretch] = []
-        self._odometry: Odometry | None = None
+        self._stepper: Stepper | None = None
         self._latest: tuple[np.ndarray, Picture] | None = None
         self._seen: list[Place] = []
         self._guesses: list[tuple[int, list[Place]]] = []
@@ -62,15 +62,15 @@ class Shelf:
             if not (found.near or found.alternatives):
                 corners[found.name].append(transform(small, found.corners))
         newest = self._stretches and self._stretches[-1].keyframes.all[-1]
-        step = self._odometry and self._odometry.step(picture, stamp, corners)
-        if self._odometry and not (step or detections):  # or after a hand over the lens
+        step = self._stepper and self._stepper.step(picture, stamp, corners)
+        if self._stepper and not (step or detections):  # or after a hand over the lens
             return []
         if not step or not self._stretches[-1].keyframes.advance(
             image, picture, step.last_from_picture, step.abrupt
         ):
             self._end_stretch()
             self._stretches.append(Stretch(frame, Keyframes(image, picture)))
-            self._odometry, step = Odometry(picture, stamp, corners), None
+            self._stepper, step = Stepper(picture, stamp, corners), None
         stretch = self._stretches[-1]
         places = stretch.places.update(detections, outlines, stretch.keyframes)
         if step and step.guessed:

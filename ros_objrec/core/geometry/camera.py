@@ -119,6 +119,10 @@ class Camera:
         )
         return self._through(lens.undistort, pixels.astype(float)).astype(pixels.dtype)
 
+    def rays(self, frame_pixels: np.ndarray) -> np.ndarray:
+        """Frame pixels (..., 2) to points (..., 3) on the plane z = 1 of the lens frame."""
+        return self.undistort(frame_pixels) @ self.inverse[:, :2].T + self.inverse[:, 2]
+
     def _through(self, bend: Callable[..., Any], pixels: np.ndarray) -> np.ndarray:
         (fx, _, cx), (_, fy, cy), _ = self.matrix.tolist()
         x, y = bend((pixels[..., 0] - cx) / fx, (pixels[..., 1] - cy) / fy)

@@ -1,33 +1,113 @@
-"""A printed triangle mesh, and what a pinhole camera sees of it."""
+"""Triangle meshes, and what a pinhole camera sees of them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..imaging.pyramid import resample
-from .transforms import apply
+from ..kernels import raster
+from .transforms import unit
 
 _SEGMENTS = 72  # of a can's full turn
 
 
+class Raster(NamedTuple):
+    screen: np.ndarray  # each vertex's x, y and inverse depth
+    nearness: np.ndarray  # float32 inverse depth; 0 beside the mesh
+    faces: np.ndarray  # int32: the face that each pixel shows, or -1
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    vertices: np.ndarray  # Nx3, metres
-    faces: np.ndarray  # Mx3, anticlockwise from outside
+    vertices: np.ndarray  # Nx3 float32, metres
+    faces: np.ndarray  # Mx3 int32, anticlockwise from outside
+    seen: np.ndarray  # M booleans; the other faces only close it, where it may well end sooner
+
+    @classmethod
+    def of(cls, vertices: np.ndarray, faces: np.ndarray, seen: np.ndarray | None = None) -> Mesh:
+        return cls(
+            np.array(vertices, np.float32, order="C"),
+            np.array(faces, np.int32, order="C").reshape(-1, 3),
+            np.ones(len(faces), bool) if seen is None else np.array(seen, bool),
+        )
+
+    @cached_property
+    def normals(self) -> np.ndarray:
+        """Mx3, outwards."""
+        a, b, c = self.vertices[self.faces.T]
+        return unit(np.cross(b - a, c - a) * np.float32(1e4))
+
+    @cached_property
+    def extremes(self) -> np.ndarray:
+        """The seen vertices that lie furthest out in some direction."""
+        vertices = self.vertices[np.unique(self.faces[self.seen])]
+        return vertices[np.unique((sphere(150) @ vertices.T).argmax(axis=1))].astype(float)
+
+    def rasterised(self, projection: np.ndarray, size: tuple[int, ...]) -> Raster:
+        """`projection` is 3x4, with depth as its last row. `size` is columns and rows."""
+        screen = cv2.transform(self.vertices[None], projection)[0]
+        nearness = 1 / screen[:, 2]
+        screen *= nearness[:, None]
+        screen[:, 2] = nearness
+        drawn = Raster(screen, np.zeros(size[::-1], np.float32), np.full(size[::-1], -1, np.int32))
+        raster.rasterise(screen, self.faces, drawn.nearness, drawn.faces)
+        return drawn
+
+    def simplified(self, most: int) -> Mesh:
+        """With at most so many faces: the vertices in each cell of a grid become one."""
+        mesh, cells = self, 1.2 * most**0.5
+        while len(mesh.faces) > most:
+            mesh = self._clustered(float(np.ptp(self.vertices, axis=0).max()) / cells)
+            cells *= min(0.95, (most / len(mesh.faces)) ** 0.5)
+        return mesh
+
+    def _clustered(self, cell: float) -> Mesh:
+        keys = ((self.vertices - self.vertices.min(axis=0)) / cell).astype(int) @ (1, 1024, 1024**2)
+        groups = np.unique(keys, return_inverse=True)[1]
+        corners, count = groups[self.faces], groups.max() + 1
+
+        def summed(values: np.ndarray) -> np.ndarray:
+            columns = values.reshape(len(values), -1).T
+            sums = [sum(np.bincount(c, each, count) for c in corners.T) for each in columns]
+            return np.transpose(sums).reshape(count, *values.shape[1:])
+
+        # Each goes where its faces' planes meet, which keeps edges sharp (Lindstrom, 2000).
+        a, b, c = self.vertices[self.faces.T].astype(float)
+        areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)[:, None, None] + 1e-15
+        quadrics = summed(self.normals[:, :, None] * self.normals[:, None] * areas)
+        targets = summed(self.normals * (self.normals * a).sum(axis=1)[:, None] * areas[:, 0])
+        means = np.transpose([np.bincount(groups, each) for each in self.vertices.T])
+        means /= np.bincount(groups)[:, None]
+        damping = 0.02 * np.trace(quadrics, axis1=1, axis2=2)[:, None] + 1e-15
+        vertices = np.linalg.solve(
+            quadrics + damping[..., None] * np.eye(3), (targets + damping * means)[..., None]
+        )[..., 0]
+        kept = (corners != np.roll(corners, 1, axis=1)).all(axis=1)
+        return Mesh.of(vertices.clip(means - cell, means + cell), corners[kept], self.seen[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class PrintedMesh:
+    """A mesh with its own print, as a scan has."""
+
+    mesh: Mesh
     paint: np.ndarray  # Nx2 places in the texture, from 0 to 1; without one, Nx3 BGR
     texture: np.ndarray | None  # BGR
 
-    def for_pixels_of(self, metres: float) -> Mesh:
-        """The mesh with a texture that is no finer than such pixels can show."""
+    @property
+    def vertices(self) -> np.ndarray:
+        return self.mesh.vertices
+
+    def for_pixels_of(self, metres: float) -> PrintedMesh:
+        """With a texture that is no finer than such pixels can show."""
         if self.texture is None:
             return self
         size = np.array(self.texture.shape[1::-1])
-        some = self.faces[:: len(self.faces) // 2000 + 1, :2]
+        some = self.mesh.faces[:: len(self.mesh.faces) // 2000 + 1, :2]
         texels, lengths = (
             np.linalg.norm(np.diff(each[some], axis=1), axis=2).sum()
             for each in (self.paint * size, self.vertices)
@@ -36,82 +116,52 @@ class Mesh:
         texture = cv2.resize(self.texture, shrunk.tolist(), interpolation=cv2.INTER_AREA)
         return replace(self, texture=texture)
 
+    def rendered(
+        self, projection: np.ndarray, size: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Its BGR picture, and its depth, which is 0 beside it."""
+        screen, nearness, faces = self.mesh.rasterised(projection, size)
+        painted = np.zeros((*faces.shape, self.paint.shape[1]), np.float32)
+        paint = np.array(self.paint, np.float32, order="C")
+        raster.interpolate(screen, self.mesh.faces, faces, paint, painted)
+        depth = np.divide(1, nearness, out=nearness, where=faces >= 0)
+        if self.texture is None:
+            return cv2.convertScaleAbs(painted), depth
+        places = painted * np.array(self.texture.shape[1::-1], np.float32) - 0.5
+        x, y = cv2.split(places)
+        return cv2.remap(self.texture, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE), depth
 
-class Rendering(NamedTuple):
-    picture: np.ndarray  # BGR
-    depth: np.ndarray  # float32; 0 beside the mesh
+
+def sphere(count: int) -> np.ndarray:
+    """So many unit vectors, evenly spread."""
+    heights, turns = 1 - (2 * np.arange(count) + 1) / count, np.arange(count) * np.pi * (3 - 5**0.5)
+    radii = np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.sin(turns), heights, radii * np.cos(turns)])
 
 
-def cylinder(label: np.ndarray, diameter: float, width: float) -> Mesh:
-    """A label that is wrapped about the y axis. The origin lies on it, at its centre."""
-    count = max(4, round(_SEGMENTS * width / (np.pi * diameter)))
-    across, down = np.tile(np.linspace(0, 1, count + 1), 2), np.repeat([0.0, 1.0], count + 1)
-    turn, height = (across - 0.5) * 2 * width / diameter, width * label.shape[0] / label.shape[1]
-    vertices = np.column_stack(
-        [np.sin(turn) * diameter / 2, (0.5 - down) * height, (np.cos(turn) - 1) * diameter / 2]
-    )
+def wall(diameter: float, bottom: float, top: float, arc: float = 2 * np.pi) -> Mesh:
+    """Of a can about the y axis, with the origin on it. The top row of vertices comes first."""
+    count = max(4, round(_SEGMENTS * arc / 2 / np.pi))
+    turns = np.tile(np.linspace(-arc / 2, arc / 2, count + 1), 2)
+    x, z = np.sin(turns) * diameter / 2, (np.cos(turns) - 1) * diameter / 2
     quads = np.arange(count)[:, None] + [0, count + 1, count + 2, 0, count + 2, 1]
-    return Mesh(vertices, quads.reshape(-1, 3), np.column_stack([across, down]), label)
+    vertices = np.column_stack([x, np.repeat([top, bottom], count + 1), z])
+    return Mesh.of(vertices, quads.reshape(-1, 3))
 
 
-def carton(sides: Sequence[np.ndarray], size: Sequence[float]) -> Mesh:
-    """Six pictures of one size: front, right, back, left, top and bottom. It is centred."""
-    square = np.array([[-1, 1, 1], [-1, -1, 1], [1, -1, 1], [1, 1, 1]]) / 2
-    turns = [(0, k * np.pi / 2, 0) for k in range(4)] + [(k * np.pi / 2, 0, 0) for k in (-1, 1)]
-    vertices = np.vstack([square @ cv2.Rodrigues(np.array(turn, float))[0].T for turn in turns])
-    paint = np.vstack([(square[:, :2] * (0.98, -0.98) + (k + 0.5, 0.5)) / (6, 1) for k in range(6)])
-    faces = (4 * np.arange(6)[:, None] + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3)
-    return Mesh(vertices * size, faces, paint, np.hstack(sides))
+def cylinder(diameter: float, bottom: float, top: float) -> Mesh:
+    """The wall and its two lids."""
+    side, rim = wall(diameter, bottom, top), np.arange(_SEGMENTS)
+    centres = [[0, top, -diameter / 2], [0, bottom, -diameter / 2]]
+    hub, lower = np.full(_SEGMENTS, len(side.vertices)), rim + _SEGMENTS + 1
+    lids = [np.column_stack([hub, rim, rim + 1]), np.column_stack([hub + 1, lower + 1, lower])]
+    return Mesh.of(np.vstack([side.vertices, centres]), np.vstack([side.faces, *lids]))
 
 
-def render(mesh: Mesh, pose: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> Rendering:
-    """The outside of a mesh that lies wholly before the camera. `size` is columns and rows."""
-    rays = apply(matrix @ pose[:3], mesh.vertices).astype(np.float32)
-    nearness = 1 / rays[:, 2]
-    x, y = (rays[:, :2] * nearness[:, None]).T[:, mesh.faces.T]
-    pixels, faces, weights = _fragments(x, y, size)
-    corners = mesh.faces[faces].T
-    weights *= nearness[corners]  # which makes them right in perspective
-    depths = 1 / weights.sum(axis=0)
-
-    order = np.argsort(-depths)  # the nearest is written last
-    winner = np.full(size[0] * size[1], -1)
-    winner[pixels[order]] = order
-    pixels = np.flatnonzero(winner >= 0)
-    winner = winner[pixels]
-    depth, values = np.zeros(size[::-1], np.float32), mesh.paint.astype(np.float32)
-    paint = np.zeros((size[0] * size[1], values.shape[1]), np.float32)
-    depth.put(pixels, depths[winner])
-    paint[pixels] = np.einsum(
-        "cn,cnv->nv", (weights * depths)[:, winner], values.take(corners[:, winner], axis=0)
-    )
-    painted = paint.reshape(*size[::-1], -1)
-    if mesh.texture is None:
-        return Rendering(cv2.convertScaleAbs(painted), depth)
-    extent = np.array(mesh.texture.shape[1::-1], np.float32)
-    return Rendering(resample(mesh.texture, painted * extent - 0.5), depth)
-
-
-def _fragments(x: np.ndarray, y: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, ...]:
-    """The pixels in triangles (3, M) that face the camera, whose they are, and weights (3, N)."""
-    areas = (x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0])
-    top = np.ceil(y.min(axis=0)).clip(0, size[1]).astype(int)
-    heights = (np.floor(y.max(axis=0) + 1).clip(0, size[1]).astype(int) - top) * (areas < -1e-9)
-    faces, rows = _runs(top, heights)
-    x, y = x[:, faces], y[:, faces] - rows.astype(np.float32)
-    # Along a row, each corner's weight is a line, and the row is inside while all are positive.
-    slopes = (y[[1, 2, 0]] - y[[2, 0, 1]]) / areas[faces]
-    starts = (x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]) / areas[faces]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        zeros = -starts / slopes
-    left = np.ceil(np.where(slopes > 0, zeros, -np.inf).max(axis=0) - 1e-3).clip(0, size[0])
-    right = np.floor(np.where(slopes < 0, zeros, np.inf).min(axis=0) + 1.001).clip(0, size[0])
-    spans, columns = _runs(left.astype(int), (right - left).clip(0).astype(int))
-    weights = starts.take(spans, axis=1) + slopes.take(spans, axis=1) * columns.astype(np.float32)
-    return rows[spans] * size[0] + columns, faces[spans], np.maximum(weights, 1e-6)
-
-
-def _runs(firsts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of consecutive numbers: the run that each number is of, and the numbers."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (firsts + counts - np.cumsum(counts))[owners]
+def wrapped(label: np.ndarray, diameter: float, width: float) -> PrintedMesh:
+    """A label of this width on a can. The origin is at the label's centre."""
+    height = width * label.shape[0] / label.shape[1]
+    mesh = wall(diameter, -height / 2, height / 2, 2 * width / diameter)
+    count = len(mesh.vertices) // 2
+    paint = np.column_stack([np.tile(np.linspace(0, 1, count), 2), np.repeat([0.0, 1.0], count)])
+    return PrintedMesh(mesh, paint, label)

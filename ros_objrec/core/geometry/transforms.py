@@ -71,6 +71,22 @@ def turn_onto(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return np.eye(3) + skew + skew @ skew / (1 + source @ target + 1e-12)
 
 
+def framing(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How to turn a camera so that it frames points (N, 3) tightly; and their least and most x, y.
+
+    The points are in its frame, and the bounds on the plane z = 1 of the turned one.
+    """
+    sights = unit(points[:: len(points) // 500 + 1])
+    turn = turn_onto(unit(sights.min(axis=0) + sights.max(axis=0)), np.array([0.0, 0.0, 1.0]))
+    rays = cv2.convertPointsFromHomogeneous(points @ turn.T)[:, 0]
+    rays = cv2.convexHull((1000 * rays).astype(np.float32))[:, 0] / 1000
+    _, sides, degrees = cv2.minAreaRect(1000 * rays)
+    if math.prod(sides) < 0.8e6 * np.ptp(rays, axis=0).prod():  # else it stays upright
+        roll = cv2.Rodrigues(np.array([0, 0, -math.radians((degrees + 45) % 90 - 45)]))[0]
+        turn, rays = roll @ turn, rays @ roll[:2, :2].T
+    return turn, rays.min(axis=0).astype(float), rays.max(axis=0) + 1e-6
+
+
 def looking_at(target: np.ndarray, eye: np.ndarray) -> np.ndarray:
     """The camera_from_object of an upright camera at `eye`; the object's y is up."""
     ahead = unit(target - eye)

@@ -1,130 +1,233 @@
-"""The map from a taught surface into a frame. Verification knows a shape by it alone."""
+"""The map from a model's points into a frame: a pose, or for a plane a homography.
+
+Both are a 3x4 projection into ideal pixels, and then the lens. Refinement and verification know no
+more of them than this module's `Warp`.
+"""
 
 from __future__ import annotations
 
-import cmath
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
+from ..kernels.projection import linearise
 from .camera import Camera
-from .homography import transform
+from .transforms import cross_matrix, inverse, rigid, stepped, turn_onto, unit
 
-_STEP = 0.01
-_STEPS = np.array([[0, 0], [_STEP, 0], [0, _STEP]])
-_IDENTITY = np.eye(3).ravel()
-CENTRE = np.zeros((1, 2))
-DAMPING = 5.0
-PERSPECTIVE_PRIOR = 1.0  # keeps a face that barely shows from leaning without cause
-_RESTRAINT = np.diag([DAMPING] * 6 + [DAMPING + PERSPECTIVE_PRIOR] * 2)
+_TURNS = np.array([cross_matrix(axis) for axis in np.eye(3)])
+_PLANE_FROM_MODEL = np.eye(4)[[0, 1, 3]]
+_PLANE_STEPS = np.eye(9)[:8].reshape(8, 3, 3) @ _PLANE_FROM_MODEL
 
 
-class Stretch(NamedTuple):
-    size: float  # the square root of the face's area in pixels; 0 if it is seen from behind
-    squeeze: float  # the largest magnification over the smallest
-    angle: float  # the direction on the face that is magnified least
-
-    @classmethod
-    def of(cls, right: complex, down: complex) -> Stretch:
-        """From the pixels by which a unit step along each axis of the face moves a point."""
-        scale, tilt = (right - 1j * down) / 2, (right + 1j * down) / 2
-        longest, shortest = abs(scale) + abs(tilt), abs(scale) - abs(tilt)
-        if not shortest > 0:
-            return cls(0.0, 1.0, 0.0)
-        angle = (cmath.phase(tilt / scale) + cmath.pi) / 2
-        return cls((longest * shortest) ** 0.5, longest / shortest, angle)
-
-    @property
-    def breadth(self) -> float:
-        """The pixels across a square face where it is narrowest."""
-        return self.size / self.squeeze**0.5
-
-    @property
-    def plausible(self) -> bool:
-        return 16 < self.size < 1e5
+_Same = TypeVar("_Same", bound="Warp")
 
 
 @dataclass(frozen=True, eq=False)
-class Warp:
-    """A flat face: a homography into ideal pixels, and then the lens."""
+class Warp(ABC):
+    """A step's parameters are radians and object sizes."""
 
-    ideal_from_face: np.ndarray
-    lens: Camera | None = None  # None unless it distorts
+    camera: Camera
 
-    def ideal(self, places: np.ndarray) -> np.ndarray:
-        return transform(self.ideal_from_face, places)
+    @property
+    @abstractmethod
+    def projection(self) -> np.ndarray:
+        """3x4, from the model to ideal pixels."""
 
-    def on_face(self, ideal: np.ndarray) -> np.ndarray:
-        return transform(self._face_from_ideal, ideal)
+    @property
+    @abstractmethod
+    def generators(self) -> np.ndarray:
+        """(P, 3, 4): the projection's derivatives by a step's parameters."""
+
+    @property
+    @abstractmethod
+    def centre(self) -> complex:
+        """The model's middle in ideal pixels, as x + iy."""
+
+    @property
+    @abstractmethod
+    def perspective(self) -> np.ndarray:
+        """(P,): the values of the parameters that are zero unless the frame says otherwise."""
+
+    @abstractmethod
+    def updated(self: _Same, step: np.ndarray) -> _Same: ...
+
+    @abstractmethod
+    def after(self, move: np.ndarray) -> Warp:
+        """The warp once the model has been moved onto itself, as by a symmetry."""
+
+    @abstractmethod
+    def shifted(self, shift: complex) -> Warp:
+        """The same view of the model, so many ideal pixels away."""
+
+    @abstractmethod
+    def change_from(self, before: Warp) -> np.ndarray:
+        """A vector that grows in proportion to a steady motion."""
+
+    @abstractmethod
+    def advanced(self, change: np.ndarray) -> Warp:
+        """The inverse of `change_from`."""
+
+    @abstractmethod
+    def moved_like(self, before: Warp, after: Warp) -> Warp:
+        """The warp once it has moved as another one in the same place has."""
+
+    @abstractmethod
+    def carried(self, motion: np.ndarray, distance: float | None) -> Warp:
+        """After a 4x4 motion of the lens frame. `distance` is that of the model's middle."""
+
+    def ideal(self, points: np.ndarray) -> np.ndarray:
+        """Model points (..., 3) in ideal pixels."""
+        if not points.size:
+            return points[..., :2]
+        pixels = cv2.perspectiveTransform(points.reshape(-1, 1, 3), self.projection)
+        return pixels.reshape(*points.shape[:-1], 2)
+
+    def faces(self, points: np.ndarray) -> np.ndarray:
+        """Which model points (..., 3) lie before the camera."""
+        return points @ self.projection[2, :3].astype(points.dtype) > -self.projection[2, 3]
+
+    def jacobian(self, points: np.ndarray) -> np.ndarray:
+        """(N, 2, P): how the ideal pixels of model points (N, 3) move with a step."""
+        rows = np.zeros((len(points), 2, 6))
+        rows[..., :3], rows[..., 3:5] = points[:, None], np.eye(2)
+        return self.linearise(rows.reshape(-1, 6))[:, :-1].reshape(len(points), 2, -1)
+
+    def linearise(self, rows: np.ndarray) -> np.ndarray:
+        """As `kernels.projection.linearise`, for float64 rows."""
+        system = np.empty((len(rows), len(self.generators) + 1))
+        linearise(rows, self.projection, self.generators, system)
+        return system
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """And in the frame's own."""
+        return self.camera.distort(self.ideal(points))
+
+
+@dataclass(frozen=True, eq=False)
+class Homography(Warp):
+    """Of a face, whose points have z = 0. It needs neither a size nor a true focal length."""
+
+    ideal_from_face: np.ndarray  # 3x3, ending in 1
+
+    @classmethod
+    def of(cls, camera: Camera, ideal_from_face: np.ndarray) -> Homography:
+        return cls(camera, ideal_from_face / ideal_from_face[2, 2])
 
     @cached_property
-    def _face_from_ideal(self) -> np.ndarray:
-        return cv2.invert(self.ideal_from_face)[1]
+    def projection(self) -> np.ndarray:
+        return self.ideal_from_face @ _PLANE_FROM_MODEL
 
-    def project(self, places: np.ndarray, octave: int = 0) -> np.ndarray:
-        """Face points (..., 2) in the frame's own pixels, on one of its octaves."""
-        shrink, mapping = 0.5**octave, self.ideal_from_face
-        if self.lens is not None:
-            return self.lens.distort(self.ideal(places)) * shrink
-        return transform(mapping * ((shrink,), (shrink,), (1.0,)) if octave else mapping, places)
-
-    def faces(self, places: np.ndarray) -> np.ndarray:
-        """Which face points (..., 2) lie before the camera."""
-        return places @ self.ideal_from_face[2, :2] > -self.ideal_from_face[2, 2]
-
-    def stretch(self, places: np.ndarray = CENTRE) -> Stretch:
-        """How the face is magnified and foreshortened amid these points (N, 2)."""
-        middle = places.sum(axis=0) / len(places)
-        (x, y), (x1, y1), (x2, y2) = self.project(middle + _STEPS).tolist()
-        return Stretch.of(complex(x1 - x, y1 - y) / _STEP, complex(x2 - x, y2 - y) / _STEP)
+    @cached_property
+    def generators(self) -> np.ndarray:
+        return self.ideal_from_face @ _PLANE_STEPS
 
     @property
     def centre(self) -> complex:
-        """In ideal pixels, as x + iy."""
-        x, y, w = self.ideal_from_face[:, 2].tolist()
+        return complex(*self.ideal_from_face[:2, 2].tolist())
+
+    @property
+    def perspective(self) -> np.ndarray:
+        return np.array([0, 0, 0, 0, 0, 0, *self.ideal_from_face[2, :2].tolist()])
+
+    def updated(self, step: np.ndarray) -> Homography:
+        a, b, c, d, e, f, g, h = step.tolist()
+        return self.after(np.array([[1 + a, b, c], [d, 1 + e, f], [g, h, 1]]))
+
+    def after(self, move: np.ndarray) -> Homography:
+        return Homography.of(self.camera, self.ideal_from_face @ move)
+
+    def shifted(self, shift: complex) -> Homography:
+        moved = [[1, 0, shift.real], [0, 1, shift.imag], [0, 0, 1]] @ self.ideal_from_face
+        return Homography(self.camera, moved)
+
+    def change_from(self, before: Warp) -> np.ndarray:
+        return (self.projection - before.projection)[:, [0, 1, 3]]
+
+    def advanced(self, change: np.ndarray) -> Homography:
+        return Homography(self.camera, self.ideal_from_face + change)
+
+    def moved_like(self, before: Warp, after: Warp) -> Homography:
+        if not (isinstance(before, Homography) and isinstance(after, Homography)):
+            return self.shifted(after.centre - before.centre)
+        motion = after.ideal_from_face @ cv2.invert(before.ideal_from_face)[1]
+        return Homography.of(self.camera, motion @ self.ideal_from_face)
+
+    def carried(self, motion: np.ndarray, distance: float | None) -> Homography:
+        rays = self.camera.inverse @ self.ideal_from_face
+        moved = motion[:3, :3] @ rays
+        if distance is not None:  # without one, only the turn can be followed
+            moved[:, 2] += motion[:3, 3] * np.linalg.norm(rays[:, 2]) / distance
+        return Homography.of(self.camera, self.camera.matrix @ moved)
+
+
+@dataclass(frozen=True, eq=False)
+class Rigid(Warp):
+    """A step is a turn about the model's middle, then a shift, both along the lens's axes."""
+
+    pose: np.ndarray  # 4x4 lens_from_object
+    middle: np.ndarray  # in the object frame
+    span: float  # the metres in an object size
+
+    @cached_property
+    def pivot(self) -> np.ndarray:
+        """The middle, in the lens frame."""
+        return self.pose[:3, :3] @ self.middle + self.pose[:3, 3]
+
+    @property
+    def eye(self) -> np.ndarray:
+        """Where the camera is, in the object frame."""
+        return -self.pose[:3, 3] @ self.pose[:3, :3]
+
+    @cached_property
+    def projection(self) -> np.ndarray:
+        return self.camera.matrix @ self.pose[:3]
+
+    @cached_property
+    def generators(self) -> np.ndarray:
+        levers, moves = self.pose[:3].copy(), np.zeros((6, 3, 4))
+        levers[:, 3] -= self.pivot
+        moves[:3] = _TURNS @ levers
+        moves[3, 0, 3] = moves[4, 1, 3] = moves[5, 2, 3] = self.span
+        return self.camera.matrix @ moves
+
+    @property
+    def centre(self) -> complex:
+        x, y, w = (self.camera.matrix @ self.pivot).tolist()
         return complex(x / w, y / w)
 
-    def apart(self, other: Warp) -> float:
-        """The ideal pixels between the centres of two placements."""
-        return abs(self.centre - other.centre)
+    @property
+    def perspective(self) -> np.ndarray:
+        return np.zeros(6)
 
-    def after(self, move: np.ndarray) -> Warp:
-        """The warp of the face once it has been moved on itself, by a 3x3 map."""
-        moved = self.ideal_from_face @ move
-        return Warp(moved / moved[2, 2], self.lens)
+    def at(self, pose: np.ndarray) -> Rigid:
+        return Rigid(self.camera, pose, self.middle, self.span)
 
-    def shifted(self, x: float, y: float) -> Warp:
-        return Warp(np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]) @ self.ideal_from_face, self.lens)
+    def updated(self, step: np.ndarray) -> Rigid:
+        return self.at(stepped(self.pose, self.pivot, step[:3], step[3:] * self.span))
 
-    def moved_like(self, before: Warp, after: Warp) -> Warp:
-        """The warp once it has moved as another one in the same place has."""
-        moved = after.ideal_from_face @ before._face_from_ideal @ self.ideal_from_face
-        return Warp(moved / moved[2, 2], self.lens)
+    def after(self, move: np.ndarray) -> Rigid:
+        return self.at(self.pose @ move)
 
-    def steepest(self, flat: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """Responses (N, 2, P) to this warp's step, from those (N, 2, 8) to a homography's."""
-        return flat
+    def shifted(self, shift: complex) -> Rigid:
+        sight = self.pivot / self.pivot[2] + self.camera.inverse[:, :2] @ (shift.real, shift.imag)
+        return self.at(rigid(turn_onto(unit(self.pivot), unit(sight)), (0, 0, 0)) @ self.pose)
 
-    def restraint(self) -> tuple[np.ndarray, np.ndarray]:
-        """What the normal equations hold before any evidence."""
-        pull = np.zeros(8)
-        pull[6:] = -PERSPECTIVE_PRIOR * self.ideal_from_face[2, :2]
-        return _RESTRAINT, pull
+    def change_from(self, before: Warp) -> np.ndarray:
+        assert isinstance(before, Rigid)
+        turn = cv2.Rodrigues(self.pose[:3, :3] @ before.pose[:3, :3].T)[0][:, 0]
+        return np.concatenate([turn, (self.pivot - before.pivot) / self.span])
 
-    def updated(self, step: np.ndarray) -> Warp:
-        """The warp after a step of the parameters that `jacobian` speaks of."""
-        move = _IDENTITY.copy()
-        move[:8] += step
-        return self.after(move.reshape(3, 3))
+    def advanced(self, change: np.ndarray) -> Rigid:
+        return self.updated(change)
 
-    @staticmethod
-    def jacobian(places: np.ndarray) -> np.ndarray:
-        """How face points (N, 2) move on the face, (N, 2, 8), with a step of each parameter."""
-        result = np.zeros((len(places), 2, 8))
-        result[:, 0, :2] = result[:, 1, 3:5] = places
-        result[:, 0, 2] = result[:, 1, 5] = 1
-        result[:, :, 6:] = -places[:, :, None] * places[:, None]
-        return result
+    def moved_like(self, before: Warp, after: Warp) -> Rigid:
+        if not (isinstance(before, Rigid) and isinstance(after, Rigid)):
+            return self.shifted(after.centre - before.centre)
+        return self.at(after.pose @ inverse(before.pose) @ self.pose)
+
+    def carried(self, motion: np.ndarray, distance: float | None) -> Rigid:
+        return self.at(motion @ self.pose)

@@ -8,10 +8,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-# Freeing one large block teaches glibc to keep such blocks. Otherwise it hands each frame's arrays
-# back to the kernel, and faulting them in again takes a quarter of the next frame.
-np.empty(30_000_000, np.uint8)
-
 Window = tuple[int, int, int, int]  # left, top, right and bottom
 
 
@@ -22,6 +18,20 @@ def to_grey(image: np.ndarray) -> np.ndarray:
 def resample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The image at a grid of float32 points (rows, columns, 2). Its edge goes on outside."""
     return cv2.remap(image, points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+def resized(picture: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    while picture.shape[1] >= 3 * columns and picture.shape[0] >= 3 * rows:  # much quicker
+        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
+    method = cv2.INTER_AREA if columns <= picture.shape[1] else cv2.INTER_LINEAR
+    return cv2.resize(picture, (columns, rows), interpolation=method)
+
+
+def nearest_within(mask: np.ndarray) -> np.ndarray:
+    """For each pixel, the flat index of the nearest one in a mask, which must not be empty."""
+    outside, kind = (mask == 0).view(np.uint8), cv2.DIST_LABEL_PIXEL
+    labels = cv2.distanceTransformWithLabels(outside, cv2.DIST_L1, 3, labelType=kind)[1]
+    return np.flatnonzero(mask).take(labels - 1)
 
 
 class Pyramid:
@@ -38,7 +48,7 @@ class Pyramid:
     def _reduced(self, octave: int) -> np.ndarray:
         source, reduce = (self[octave - 1], cv2.pyrDown) if octave else (self._image, to_grey)
         if self._window is None:
-            return reduce(source)
+            return np.require(reduce(source), requirements=["C", "W"])  # as the kernels take it
         left, top, right, bottom = (max(edge, 0) >> octave for edge in self._window)
         step = 2 if octave else 1
         reduced = np.zeros([-(-extent // step) for extent in source.shape[:2]], np.uint8)

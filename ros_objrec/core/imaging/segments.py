@@ -1,4 +1,4 @@
-"""Straight pieces of edge in a cluttered frame, where a global Hough transform would drown."""
+"""Straight pieces of edge in a picture, however cluttered."""
 
 from __future__ import annotations
 

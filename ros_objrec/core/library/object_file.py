@@ -1,4 +1,4 @@
-"""One object as bytes: a preamble, a JSON header, the features, the depth maps, then the PNGs.
+"""One object as bytes: a preamble, a JSON header, the features, the geometry, then the PNGs.
 
 All that opening a library needs comes before the pictures. docs/library.md has the layout.
 """
@@ -14,7 +14,8 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -24,12 +25,12 @@ import numpy as np
 from ..api.errors import MachineError, ObjrecError
 from ..api.names import check_name, file_stem
 from ..api.records import ObjectInfo, Size
-from ..doubt import Doubt
-from ..geometry.surface import Surface
+from ..geometry.mesh import Mesh
 from ..io.images import decode_image
-from ..model.view import FACES, FaceShape, View
+from ..model.depth_map import ALONE, DepthMap
+from ..model.view import FACES, Deviations, FaceShape, View
 
-FORMAT_VERSION = 2  # 1 is the same without surfaces
+FORMAT_VERSION = 3  # 2 is the same without a mesh and lessons, and 1 without depth maps too
 SUFFIX = ".objrec"
 MAX_OBJECT_BYTES = 256_000_000
 MAX_VIEWS = 256
@@ -55,6 +56,7 @@ class Entry:
     views: tuple[View, ...]
     features: dict[str, np.ndarray]  # a cache that can be rebuilt from the views
     features_version: str
+    mesh: Mesh | None = None  # a solid's; None too if an earlier format did not keep it
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,7 @@ class Summary:
     shapes: tuple[FaceShape, ...]
     features: dict[str, np.ndarray]
     features_version: str
+    mesh: Mesh | None = None  # a solid's; None too if an earlier format did not keep it
 
 
 def file_name(name: str) -> str:
@@ -74,8 +77,9 @@ def file_name(name: str) -> str:
 def encode(entry: Entry) -> bytes:
     """The contents of the entry's file."""
     features, arrays = _packed(entry.features)
-    surfaces = [view.shape.surface for view in entry.views]
-    depths, grids = _packed({str(n): each.depth for n, each in enumerate(surfaces) if each})
+    surfaces = [view.shape.depth_map for view in entry.views]
+    geometry = {str(number): each.depth for number, each in enumerate(surfaces) if each}
+    depths, grids = _packed(geometry | (asdict(entry.mesh) if entry.mesh else {}))
     # OpenCV's default settings for PNG are its fastest.
     pictures = [cv2.imencode(".png", view.picture)[1].tobytes() for view in entry.views]
     views = [
@@ -83,7 +87,8 @@ def encode(entry: Entry) -> bytes:
             "face": view.shape.face,
             "aspect": view.shape.aspect,
             "face_from_taught": view.shape.face_from_taught.tolist(),
-            "doubt": asdict(view.shape.doubt),
+            "doubt": asdict(view.shape.deviations),
+            "lesson": view.shape.lesson,
             "surface": surface and _surface_record(surface, grids[str(number)]),
             **_describe(picture),
         }
@@ -93,6 +98,7 @@ def encode(entry: Entry) -> bytes:
         "info": asdict(entry.info),
         "features": {"version": entry.features_version, "arrays": arrays, **_describe(features)},
         "depths": _describe(depths),
+        "mesh": entry.mesh and {field.name: grids[field.name] for field in fields(Mesh)},
         "views": views,
     }
     header = json.dumps(described, default=float).encode()
@@ -118,7 +124,7 @@ def _packed(arrays: dict[str, np.ndarray]) -> tuple[bytearray, dict[str, Any]]:
     return block, places
 
 
-def _surface_record(surface: Surface, depth: dict[str, Any]) -> dict[str, Any]:
+def _surface_record(surface: DepthMap, depth: dict[str, Any]) -> dict[str, Any]:
     matrices = {name: getattr(surface, name).tolist() for name in _SURFACE_MATRICES}
     return {"depth": depth, "error": surface.error, "reach": surface.reach, **matrices}
 
@@ -143,7 +149,9 @@ def read_entry(stream: BinaryIO, source: str) -> Entry:
             )
             pixels += math.prod(views[-1].picture.shape[:2])
             _require(pixels <= _MAX_OBJECT_PIXELS, "its pictures are too large")
-        return Entry(summary.info, tuple(views), summary.features, summary.features_version)
+        return Entry(
+            summary.info, tuple(views), summary.features, summary.features_version, summary.mesh
+        )
 
 
 def refuse_newer(stream: BinaryIO, source: str) -> None:
@@ -188,6 +196,7 @@ def _read(stream: BinaryIO, source: str) -> tuple[Summary, Iterator[memoryview]]
     _require(magic == _MAGIC and version >= 1, "it is no object file")
     _require(size <= MAX_OBJECT_BYTES and length <= _MAX_HEADER_BYTES, "it is too large")
     header = json.loads(bytes(_read_block(stream, {"length": length, "crc32": checksum})))
+    _require(("mesh" in header) == (version > 2), "its header is of another format")
     features, views = header["features"], header["views"]
     depths = header["depths"] if version > 1 else _describe(b"")
     lengths = [block["length"] for block in (features, depths, *views)]
@@ -196,13 +205,15 @@ def _read(stream: BinaryIO, source: str) -> tuple[Summary, Iterator[memoryview]]
     block, grids = _read_block(stream, features), _read_block(stream, depths)
     summary = Summary(
         _info(header["info"]),
-        tuple(_shape(view, grids) for view in views),
+        tuple(_shape(view, lesson, grids) for view, lesson in zip(views, _lessons(views))),
         {key: _array(block, **array) for key, array in features["arrays"].items()},
         str(features["version"]),
+        header.get("mesh") and _mesh(header["mesh"], grids),
     )
     flat = summary.info.shape == "flat"
-    whole = all((shape.surface is None) == flat for shape in summary.shapes)
-    _require(whole and (flat or summary.info.size is not None), "its views do not fit its shape")
+    whole = all((shape.depth_map is None) == flat for shape in summary.shapes)
+    whole &= summary.mesh is None if flat else summary.info.size is not None
+    _require(whole, "its views do not fit its shape")
     return summary, (_read_block(stream, view) for view in views)
 
 
@@ -247,18 +258,37 @@ def _info(stored: dict[str, Any]) -> ObjectInfo:
     return info
 
 
-def _shape(stored: dict[str, Any], grids: memoryview) -> FaceShape:
+def _lessons(views: list[dict[str, Any]]) -> list[int]:
+    """Format 2 has no lessons, but gave the views that were taught together one reach."""
+    reaches = [(view.get("surface") or {}).get("reach", ALONE) for view in views]
+    begins = (now != before or now >= ALONE for before, now in pairwise(reaches))
+    return [int(view.get("lesson", n)) for view, n in zip(views, accumulate(begins, initial=0))]
+
+
+def _mesh(stored: dict[str, Any], grids: memoryview) -> Mesh:
+    vertices, faces, seen = (_array(grids, **stored[field.name]) for field in fields(Mesh))
+    sound = vertices.shape[1:] == faces.shape[1:] == (3,) and seen.shape == faces.shape[:1]
+    sound = sound and seen.any() and 0 <= faces.min() <= faces.max() < len(vertices)
+    _require(bool(sound and np.isfinite(vertices).all()), "its mesh is impossible")
+    return Mesh.of(vertices, faces, seen)
+
+
+def _shape(stored: dict[str, Any], lesson: int, grids: memoryview) -> FaceShape:
     matrix = np.array(stored["face_from_taught"], float).reshape(3, 3)
-    doubts = {name: float(value) for name, value in stored.get("doubt", {}).items()}
-    _require(all(0 <= value < math.inf for value in doubts.values()), "a doubt is impossible")
+    deviations = {name: float(value) for name, value in stored.get("doubt", {}).items()}
+    _require(
+        all(0 <= value < math.inf for value in deviations.values()), "a deviation is impossible"
+    )
     surface = stored.get("surface") and _surface(stored["surface"], grids)
-    shape = FaceShape(stored["face"], float(stored["aspect"]), matrix, Doubt(**doubts), surface)
+    shape = FaceShape(
+        stored["face"], float(stored["aspect"]), matrix, Deviations(**deviations), surface, lesson
+    )
     possible = shape.face in FACES and 0 < shape.aspect < math.inf and np.isfinite(matrix).all()
     _require(bool(possible), "a view is impossible")
     return shape
 
 
-def _surface(stored: dict[str, Any], grids: memoryview) -> Surface:
+def _surface(stored: dict[str, Any], grids: memoryview) -> DepthMap:
     depth = _array(grids, **stored["depth"]).astype(np.float32)
     matrices = [
         np.array(stored[name], float).reshape(n, n) for name, n in _SURFACE_MATRICES.items()
@@ -268,7 +298,7 @@ def _surface(stored: dict[str, Any], grids: memoryview) -> Surface:
     regular = finite and all(np.linalg.det(each) > 0 for each in matrices)
     sound = regular and depth.ndim == 2 and min(depth.shape) > 1 and depth.all() and depth.max() > 0
     _require(bool(sound), "a surface is impossible")
-    return Surface(depth, matrices[0], matrices[1], matrices[2], error, reach)
+    return DepthMap(depth, matrices[0], matrices[1], matrices[2], error, reach)
 
 
 def _require(condition: bool, reason: str) -> None:

@@ -1,1 +1,1 @@
-"""What is kept of a taught view, and what a frame is compared with."""
+"""An object as recognition knows it: a surface with print on it, which can be drawn."""

@@ -1,18 +1,16 @@
-"""The edges of a picture that has too little print to be placed by patches alone."""
+"""Points on a surface's rim and, where it has little print, on its inner edges."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-
-from ..geometry.warp import Warp
 
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Points on the rim and, for a plain object, on its inner edges. In face coordinates."""
+    """In face coordinates."""
 
     points: np.ndarray  # Nx2
     normals: np.ndarray  # Nx2; they point outwards on the rim
@@ -23,14 +21,25 @@ class Edges:
     probe_points: np.ndarray  # Px2 places well inside flat areas, which show the light
     probe_colours: np.ndarray  # Px3
 
-    @cached_property
-    def steepest(self) -> np.ndarray:
-        """Nx8: how far each point moves along its normal with a step of the warp."""
-        return (self.normals[:, None] @ Warp.jacobian(self.points))[:, 0]
+    @property
+    def nudged(self) -> np.ndarray:
+        """(3, N, 2): the points; a thousandth further along their edges; and along the normals."""
+        along = self.normals[:, ::-1] * (-1, 1)
+        return self.points + 1e-3 * np.stack([0 * along, along, self.normals])
 
     @property
-    def fix_a_warp(self) -> bool:
+    def fix_a_homography(self) -> bool:
         """False for rings and stripes, which can slide along themselves."""
-        return bool(
-            np.linalg.eigvalsh(self.steepest.T @ self.steepest / len(self.points))[0] > 4e-5
-        )
+        places = np.column_stack([self.points, np.ones(len(self.points))])
+        outwards = (self.normals * self.points).sum(axis=1, keepdims=True)
+        rows = np.hstack([*(self.normals.T[..., None] * places), -outwards * self.points])
+        return bool(np.linalg.eigvalsh(rows.T @ rows / len(rows))[0] > 4e-5)
+
+
+class Contour(NamedTuple):
+    """Edges, and where they lie on the model."""
+
+    edges: Edges
+    nudged: np.ndarray  # (3, N, 3)
+    probes: np.ndarray  # (P, 3)
+    error: float  # face units by which a whole stroke may be off

@@ -8,9 +8,10 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
+from .face import Face
 from .model import Model
-from .reference import grid_of, halved, reference_of
-from .template import Template
+from .picture import Picture
+from .reference import MARGIN, Reference, grid_of, halved
 
 RESEMBLING = 0.6  # the correlation of two glimpses from which the pictures are compared
 SAME, MOSTLY = 8, 0.55  # grey levels, and the share of the print that must differ by less
@@ -18,17 +19,16 @@ CHUNK = 256  # models that are looked up together
 DIFFERENT = 6  # grey levels between the members' swatches, at a place that is worth reading
 
 
-def leaders_of(added: Sequence[Model], known: Sequence[Model], leaders: np.ndarray) -> np.ndarray:
-    """For each owner, the first member of its family. `leaders` has those of the known."""
-    everyone = [model for model in (*known, *added) if not (model.body or model.lines)]
-    leaders = np.concatenate([leaders, [model.owner for model in added]]).astype(np.int32)
-    new = [
-        number for number, model in enumerate(everyone) if model.owner >= len(leaders) - len(added)
-    ]
+def leaders_of(models: Sequence[Model], leaders: np.ndarray, count: int) -> np.ndarray:
+    """For `count` index numbers, the first member of each one's family. `leaders` has the old."""
+    flat = (model for model in models if isinstance(model.surface, Face) and not model.lines)
+    everyone = sorted(flat, key=lambda model: model.owner)
+    new = [number for number, model in enumerate(everyone) if model.owner >= len(leaders)]
+    leaders = np.concatenate([leaders, np.arange(len(leaders), count)]).astype(np.int32)
     old, faces = everyone[: len(everyone) - len(new)], dict[tuple[str, str], int]()
     faces |= {(model.info.name, model.shape.face): leaders[model.owner] for model in old}
     glimpses, leading = (
-        np.array([m.template.glimpse for m in everyone]),
+        np.array([m.picture.glimpse for m in everyone]),
         np.zeros(len(everyone), bool),
     )
     leading[np.unique(leaders[[model.owner for model in old]], return_index=True)[1]] = True
@@ -37,14 +37,14 @@ def leaders_of(added: Sequence[Model], known: Sequence[Model], leaders: np.ndarr
         for number, likeness in zip(numbers, glimpses[numbers] @ glimpses[: numbers[-1] + 1].T):
             model, likeness = everyone[number], likeness * leading[: len(likeness)]
             other, face = everyone[likeness.argmax()], (model.info.name, model.shape.face)
-            if likeness.max() > RESEMBLING and _share_a_layout(model.template, other.template):
+            if likeness.max() > RESEMBLING and _share_a_layout(model.picture, other.picture):
                 faces.setdefault(face, leaders[other.owner])
             leaders[model.owner] = faces.setdefault(face, model.owner)
             leading[number] = leaders[model.owner] == model.owner
     return leaders
 
 
-def _share_a_layout(first: Template, second: Template) -> bool:
+def _share_a_layout(first: Picture, second: Picture) -> bool:
     """Whether they are the same but for a word, a code or a panel."""
     own = first.thumbnail
     same_grid = len({(grid_of(each.shape), each.shape.aspect < 1) for each in (first, second)}) == 1
@@ -64,7 +64,7 @@ class Family:
 
     @cached_property
     def _swatches(self) -> np.ndarray:
-        return np.array([_swatch(member.template) for member in self.members])
+        return np.array([_swatch(member.picture) for member in self.members])
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -79,5 +79,5 @@ class Family:
 
 
 @lru_cache(maxsize=2048)
-def _swatch(template: Template) -> np.ndarray:
-    return halved(reference_of.__wrapped__(template).picture)
+def _swatch(picture: Picture) -> np.ndarray:
+    return halved(Reference.of(Face(picture).draw(*grid_of(picture.shape), MARGIN)).picture)

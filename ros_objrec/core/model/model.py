@@ -1,4 +1,4 @@
-"""A view made ready for the search."""
+"""One surface of an object, made ready for the search."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..api.records import ObjectInfo
-from .body import Body
 from .edges import Edges
 from .lines import LineModel
-from .template import Template
+from .picture import Picture
+from .surface import Surface
 from .view import FaceShape
 
 
@@ -19,22 +19,25 @@ def _no_moves() -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Appearance:
-    """All that verification needs of a view."""
+class Model:
+    """An object has one for each of its prints, and a box for each of its faces too."""
 
-    template: Template
+    info: ObjectInfo
+    owner: int  # the number in the index of its first picture; the others follow
+    surface: Surface
     edges: Edges | None = None  # None where there is print enough
-    lines: LineModel | None = None  # None unless the object is plain
-    symmetries: np.ndarray = field(default_factory=_no_moves)  # Sx3x3 turns that change nothing
-    repeats: np.ndarray = field(default_factory=_no_moves)  # Rx3x3 moves that change little
+    lines: LineModel | None = None  # None unless it is plain
+    symmetries: np.ndarray = field(default_factory=_no_moves)  # turns that change nothing
+    repeats: np.ndarray = field(default_factory=_no_moves)  # moves that change little
+
+    @property
+    def picture(self) -> Picture:
+        return self.surface.pictures[0]
 
     @property
     def shape(self) -> FaceShape:
-        return self.template.shape
+        return self.picture.shape
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Model(Appearance):
-    info: ObjectInfo
-    owner: int  # its number in the index
-    body: Body | None = None  # the solid that it is a view of
+    @property
+    def owners(self) -> range:
+        return range(self.owner, self.owner + len(self.surface.pictures))

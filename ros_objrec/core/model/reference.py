@@ -1,4 +1,4 @@
-"""A taught picture on the grid on which a frame is compared with it.
+"""A template on the grid on which a frame is compared with it.
 
 The grid has a margin, since what lies beyond the rim tells a hand from another product's print.
 Brightness has the grid's resolution and colour half of it, as in most cameras.
@@ -14,7 +14,7 @@ import numpy as np
 
 from ..geometry.homography import transform
 from ..imaging.pyramid import to_grey
-from .template import Template
+from .drawing import Drawing
 from .view import FaceShape
 
 # Columns and rows across a face that lies on its long side; each has about 96² pixels.
@@ -85,14 +85,20 @@ class Print:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    picture: np.ndarray  # uint8 BGR; the rim's colours go on across the margin
-    inside: np.ndarray  # float32 at half the resolution: 1 on the object
+    picture: np.ndarray  # uint8 BGR
+    mask: np.ndarray  # uint8: 255 on the object
+    inside: np.ndarray  # float32 at half the resolution: 1 where its print is known
+    points: np.ndarray  # of the model
     face_from_grid: np.ndarray
 
-    @cached_property
-    def places(self) -> np.ndarray:
-        """Each pixel's face coordinates, as float32."""
-        return transform(self.face_from_grid, np.indices(self.picture.shape[1::-1], np.float32).T)
+    @classmethod
+    def of(cls, drawing: Drawing) -> Reference:
+        *arrays, face_from_grid = drawing
+        if len(drawing.picture) > drawing.picture.shape[1]:
+            arrays = [cv2.transpose(each) for each in arrays]
+            face_from_grid = face_from_grid[:, [1, 0, 2]]
+        picture, printed, inside, points = arrays
+        return cls(picture, inside, halved(printed) / np.float32(255), points, face_from_grid)
 
     def pixels_of(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows and columns, at half the resolution, that hold these face points (N, 2)."""
@@ -152,20 +158,3 @@ def grid_of(shape: FaceShape) -> tuple[int, int]:
     """The columns and rows across a face."""
     columns, rows = min(GRIDS, key=lambda g: abs(np.log(g[0] / g[1]) - abs(np.log(shape.aspect))))
     return (columns, rows) if shape.aspect >= 1 else (rows, columns)
-
-
-@lru_cache(maxsize=128)
-def reference_of(template: Template) -> Reference:
-    shape = template.shape
-    size = grid_of(shape)
-    picture = cv2.resize(template.colour(), size, interpolation=cv2.INTER_AREA)
-    alpha = np.full((1, 1), 255, np.uint8) if template.alpha is None else template.alpha
-    alpha, face_from_grid = cv2.resize(alpha, size), shape.face_from_pixels(*size)
-    if shape.aspect < 1:
-        picture, alpha = cv2.transpose(picture), cv2.transpose(alpha)
-        face_from_grid = face_from_grid[:, [1, 0, 2]]
-    return Reference(
-        np.pad(picture, ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)), "edge"),
-        halved(np.pad(alpha, MARGIN)) / np.float32(255),
-        face_from_grid @ [[1, 0, -MARGIN], [0, 1, -MARGIN], [0, 0, 1]],
-    )

@@ -1,83 +1,127 @@
-"""What verification keeps of a taught picture."""
+"""A surface as it looks from one direction: all that a frame is aligned and compared with.
+
+A template has face coordinates, as a view has.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import cmath
+from abc import ABC, abstractmethod
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..imaging.pyramid import to_grey
-from ..io.images import decode_image
+from ..geometry.warp import Warp
+from .drawing import Drawing
+from .edges import Contour
 from .patches import Patches, cut_patches, level_size
-from .view import FaceShape, View
+from .reference import MARGIN, Reference, grid_of
+from .view import FaceShape
 
-THUMBNAIL_SIZE = 91  # kept decoded, because most candidates fail at sizes up to this one
-LEVELS = range(8, 17)  # sizes from 16 to 256 pixels
-SOLID_LEVEL = 14  # no surface is known well enough for finer ones
-CACHED_LEVELS = 768  # of all objects together; 100 MB or so
-FULL_SIZE = 320
+FIRST_LEVEL = 8  # 16 pixels
+CACHED_LEVELS = 512  # of all objects together; 100 MB or so
 
 
-@dataclass(frozen=True, eq=False)
-class Template:
-    """Some 40 kB. Patches are cut when they are first needed."""
+class Stretch(NamedTuple):
+    """How a frame magnifies and foreshortens a template."""
 
+    size: float  # the square root of its area in pixels; 0 if it is seen from behind
+    squeeze: float  # the largest magnification over the smallest
+    angle: float  # the direction on it that is magnified least
+
+    @property
+    def breadth(self) -> float:
+        """The pixels across a square template where it is narrowest."""
+        return self.size / self.squeeze**0.5
+
+    @property
+    def plausible(self) -> bool:
+        return level_size(FIRST_LEVEL) < self.size < 1e5
+
+
+class Samples(NamedTuple):
+    """Points (N, 3) that are spread evenly over a surface, and their outward normals."""
+
+    points: np.ndarray
+    normals: np.ndarray
+
+
+class Template(ABC):
     shape: FaceShape
-    thumbnail: np.ndarray  # grey
-    jpeg: np.ndarray
-    alpha: np.ndarray | None  # at the thumbnail's size; None if the object fills the picture
-    top_level: int  # the finest that the picture has detail for
+    top_level: int  # the finest that it has detail for
+    face_from_model: np.ndarray  # 3x4
+    model_from_face: np.ndarray  # 3x3: face points (x, y, 1) onto a plane amid the surface
+    error: float = 0.0  # face units by which its shape may be off
 
-    @classmethod
-    def of(cls, view: View) -> Template:
-        native = float(np.sqrt(view.picture.shape[0] * view.picture.shape[1]))
-        picture = view.shape.resize(view.picture, min(native, FULL_SIZE))
-        small = view.shape.resize(picture, min(native, THUMBNAIL_SIZE))
-        jpeg = cv2.imencode(".jpg", picture[..., :3], [cv2.IMWRITE_JPEG_QUALITY, 92])[1].ravel()
-        alpha = small[..., 3].copy() if small.shape[2] == 4 else None
-        finest = LEVELS[-1] if view.shape.surface is None else SOLID_LEVEL
-        return cls(view.shape, to_grey(small), jpeg, alpha, min(finest, int(2 * np.log2(native))))
+    @abstractmethod
+    def draw(self, columns: int, rows: int, margin: int, grey: bool = False) -> Drawing:
+        """At this resolution, and with a margin around that. With `grey`, it may lack colour."""
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {
-            "thumbnail": self.thumbnail,
-            "jpeg": self.jpeg,
-            "top_level": np.array([self.top_level]),
-        }
-        return arrays if self.alpha is None else {**arrays, "alpha": self.alpha}
+    @abstractmethod
+    def contour(self, level: int) -> Contour | None:
+        """The edges that help to place it."""
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], shape: FaceShape) -> Template:
-        return cls(
-            shape,
-            arrays["thumbnail"],
-            arrays["jpeg"],
-            arrays.get("alpha"),
-            int(arrays["top_level"][0]),
-        )
+    @property
+    def samples(self) -> Samples | None:
+        """For depth to align, if the model's points are in metres."""
+        return None
 
-    @lru_cache(maxsize=32)  # noqa: B019  (bounded, and shared by all objects on purpose)
-    def colour(self) -> np.ndarray:
-        return decode_image(self.jpeg.tobytes())
-
-    @lru_cache(maxsize=CACHED_LEVELS)  # noqa: B019
-    def patches(self, level: int, smear: complex) -> Patches:
-        grey = (
-            self.thumbnail if level_size(level) <= THUMBNAIL_SIZE / 1.4 else to_grey(self.colour())
-        )
-        return cut_patches(grey, self.alpha, self.shape, level, smear)
+    @property
+    def outline(self) -> np.ndarray:
+        """(N, 3): a polygon of model points around it, clockwise on the screen."""
+        return self.corners
 
     @cached_property
-    def glimpse(self) -> np.ndarray:
-        """A unit vector of 144 values, by which pictures of one layout are looked up."""
-        values = cv2.resize(self.thumbnail, (12, 12), interpolation=cv2.INTER_AREA).ravel()
-        centred = values - np.float32(values.mean())
-        return centred / np.float32(cv2.norm(centred) + 1e-3)
+    def corners(self) -> np.ndarray:
+        return self.on_plane(self.shape.corners)
 
-    def texture(self) -> float:
-        """About how many separate, distinctive patches the picture has at a middle size."""
-        patches = self.patches(min(12, self.top_level), 0)
-        return float(patches.worth[patches.worth > 0.5].sum()) * patches.spacing**2
+    @property
+    def frame(self) -> np.ndarray:
+        """Points (N, 3) that no change of warp leaves all in place."""
+        return self.corners
+
+    def on_plane(self, places: np.ndarray) -> np.ndarray:
+        return places @ self.model_from_face[:, :2].T + self.model_from_face[:, 2]
+
+    def places(self, points: np.ndarray) -> np.ndarray:
+        """The complex face coordinates of model points (N, 3)."""
+        places = cv2.perspectiveTransform(points[None].astype(float), self.face_from_model)
+        return places.view(complex).ravel()
+
+    def ideal_from_face(self, warp: Warp) -> np.ndarray:
+        """The homography of its plane."""
+        homography = warp.projection[:, :3] @ self.model_from_face
+        homography[:, 2] += warp.projection[:, 3]
+        return homography
+
+    def stretch(self, warp: Warp, place: complex = 0) -> Stretch:
+        """Near a place."""
+        (a, b, c), (d, e, f), (g, h, i) = self.ideal_from_face(warp).tolist()
+        x, y = place.real, place.imag
+        if not (w := g * x + h * y + i) > 0:
+            return Stretch(0.0, 1.0, 0.0)
+        pixel = complex(a * x + b * y + c, d * x + e * y + f) / w
+        right, down = (complex(a, d) - pixel * g) / w, (complex(b, e) - pixel * h) / w
+        if warp.camera.distorts:
+            steps = pixel + np.array([0, right, down]) / 100
+            bent = warp.camera.distort(steps.view(float).reshape(3, 2)).view(complex)[:, 0]
+            right, down = (100 * (bent[1:] - bent[0])).tolist()
+        scale, tilt = (right - 1j * down) / 2, (right + 1j * down) / 2
+        longest, shortest = abs(scale) + abs(tilt), abs(scale) - abs(tilt)
+        if not shortest > 0:
+            return Stretch(0.0, 1.0, 0.0)
+        angle = (cmath.phase(tilt / scale) + cmath.pi) / 2
+        return Stretch((longest * shortest) ** 0.5, longest / shortest, angle)
+
+    @lru_cache(maxsize=CACHED_LEVELS)  # noqa: B019  (bounded, and shared by all objects on purpose)
+    def patches(self, level: int, smear: complex) -> Patches:
+        return cut_patches(self._at_level(level), level_size(level), smear)
+
+    def _at_level(self, level: int) -> Drawing:
+        return self.draw(*self.shape.resolution(level_size(level)), 0, grey=True)
+
+    @lru_cache(maxsize=128)  # noqa: B019
+    def reference(self) -> Reference:
+        return Reference.of(self.draw(*grid_of(self.shape), MARGIN))

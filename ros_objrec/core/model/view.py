@@ -9,13 +9,21 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from ..doubt import Doubt
-from ..geometry.surface import Surface
+from ..imaging.pyramid import resized
+from .depth_map import DepthMap
 
 FACES = ("front", "back", "left", "right", "top", "bottom")
+
+
+@dataclass(frozen=True)
+class Deviations:
+    """How well a picture is known to fit its object. They are stored by name, so need defaults."""
+
+    outline: float = 0.0  # of each corner, in face coordinates
+    aspect: float = 0.0  # as a share of it
+    size: float = 0.0  # as a share of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +33,9 @@ class FaceShape:
     face: str  # one of FACES
     aspect: float  # width over height
     face_from_taught: np.ndarray  # 3x3, from pixels of the picture that the user gave
-    doubt: Doubt = field(default_factory=Doubt)
-    surface: Surface | None = None  # None for a flat face
+    deviations: Deviations = field(default_factory=Deviations)
+    depth_map: DepthMap | None = None  # None for a flat face
+    lesson: int = 0  # views that were taught together share it, and show one print
 
     @cached_property
     def half_extent(self) -> np.ndarray:
@@ -44,10 +53,12 @@ class FaceShape:
         counts = (1, 2, 3) if abs(self.aspect - 1) < 0.05 else (2,)
         return [np.linalg.matrix_power(quarter, count) for count in counts]
 
-    def face_from_pixels(self, columns: int, rows: int) -> np.ndarray:
-        """The 3x3 map from a rendering of the whole view at this resolution."""
-        x, y = 2 * self.half_extent / (columns, rows)
-        return np.array([[x, 0, -x * (columns - 1) / 2], [0, y, -y * (rows - 1) / 2], [0, 0, 1]])
+    def face_from_pixels(self, columns: int, rows: int, margin: int = 0) -> np.ndarray:
+        """The 3x3 map from a rendering of the whole view at this resolution, within a margin."""
+        width, height = (2 * self.half_extent).tolist()
+        x, y = width / columns, height / rows
+        left, top = (columns - 1) / 2 + margin, (rows - 1) / 2 + margin
+        return np.array([[x, 0, -x * left], [0, y, -y * top], [0, 0, 1]])
 
     def resolution(self, size: float) -> tuple[int, int]:
         """The columns and rows of a rendering with `size` pixels across the root of its area."""
@@ -55,11 +66,7 @@ class FaceShape:
 
     def resize(self, picture: np.ndarray, size: float) -> np.ndarray:
         """A picture of the whole view, at the resolution of this size."""
-        columns, rows = self.resolution(size)
-        while picture.shape[1] >= 3 * columns and picture.shape[0] > 1:  # halving is much quicker
-            picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
-        method = cv2.INTER_AREA if columns <= picture.shape[1] else cv2.INTER_LINEAR
-        return cv2.resize(picture, (columns, rows), interpolation=method)
+        return resized(picture, *self.resolution(size))
 
 
 @dataclass(frozen=True, eq=False)

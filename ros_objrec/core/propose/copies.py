@@ -10,11 +10,12 @@ import numpy as np
 
 from ..geometry.homography import outline
 from ..geometry.warp import Warp
+from ..imaging.pyramid import to_grey
 from ..imaging.scene import Scene
 from ..model.model import Model
-from ..model.patches import render
+from ..model.patches import softened
 from ..model.template import Template
-from ..verify.hypothesis import Hypothesis
+from ..refine.hypothesis import Hypothesis
 
 BREADTH = 14  # pixels of the reduced frame that it needs across; with fewer than twice as many
 LIKENESS, OF_BEST = 0.6, 0.85  # the correlation that makes a place worth verifying
@@ -41,17 +42,18 @@ def rendering(
     scene: Scene, template: Template, warp: Warp, size: float, octave: int
 ) -> Rendering | None:
     """None if it lies outside the frame. `size` is the root of its area in the frame's pixels."""
-    corners = warp.project(template.shape.corners, octave).astype(np.float32)
+    corners = (warp.project(template.corners) / 2**octave).astype(np.float32)
     ends = np.clip(
         [corners.min(axis=0), corners.max(axis=0) + 1], 0, scene.pyramid[octave].shape[::-1]
     )
     (left, top), (right, bottom) = np.nan_to_num(ends).astype(int).tolist()
     if right <= left or bottom <= top:
         return None
-    picture = render(template.thumbnail, template.shape, min(max(size / 2**octave, 4), 128))
-    source = outline(*picture.shape[::-1]).astype(np.float32)
+    resolution = template.shape.resolution(min(max(size / 2**octave, 4), 64))
+    drawing = template.draw(*resolution, 0, grey=True)
+    picture, source = softened(to_grey(drawing.picture)), outline(*resolution).astype(np.float32)
     mapping = cv2.getPerspectiveTransform(source, corners - np.array([left, top], np.float32))
-    extent, whole = (right - left, bottom - top), np.ones(picture.shape, np.uint8)
+    extent, whole = (right - left, bottom - top), drawing.printed // 128
     return Rendering(
         left,
         top,
@@ -64,11 +66,12 @@ def propose(
     scene: Scene, model: Model, warp: Warp, focus: np.ndarray, reach: float
 ) -> list[Hypothesis]:
     """Shifts of a warp by up to `reach` times the frame's longer side, the most alike first."""
-    stretch = warp.stretch(focus)
+    template = model.surface.template(warp)
+    stretch = template.stretch(warp, complex(template.places(focus).mean()))
     if not stretch.plausible:
         return []
     octave = max(1, int(math.log2(stretch.breadth / BREADTH)))
-    drawn = rendering(scene, model.template, warp, stretch.size, octave)
+    drawn = rendering(scene, template, warp, stretch.size, octave)
     if drawn is None:
         return []
     image = scene.pyramid[octave]
@@ -83,6 +86,6 @@ def propose(
     )
     shifts = (np.c_[x, y] - np.minimum(margin, (drawn.left, drawn.top))) * 2**octave
     return [
-        Hypothesis(warp.shifted(*shift), focus, 2.0**octave, strong=True)
+        Hypothesis(warp.shifted(complex(*shift)), focus, 2.0**octave, strong=True)
         for shift in shifts[np.argsort(-likeness[y, x])].tolist()
     ]

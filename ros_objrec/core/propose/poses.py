@@ -1,82 +1,75 @@
-"""From a cluster of matches on a view of a solid to the poses that could explain it."""
+"""From a cluster of matches on one view of a surface to the warps that could explain it."""
 
 from __future__ import annotations
 
-import cv2
+import math
+
 import numpy as np
 
-from ..geometry.camera import Camera
-from ..geometry.homography import transform
-from ..geometry.rigid_warp import RigidWarp
-from ..geometry.surface import Surface
-from ..geometry.transforms import apply, inverse, rigid, unit
+from ..geometry.plane import fit_plane
+from ..geometry.transforms import apply, inverse, rigid, turn_onto, unit
+from ..geometry.warp import Homography, Rigid, Warp
+from ..imaging.scene import Scene
+from ..model.model import Model
+from ..model.solid import Solid
+from ..refine.optimiser import optimise
+from ..refine.planar import planar_poses
+from ..refine.terms import PointTerm, Prior, point_rows
 from .jets.voting import Cluster
 
-NEIGHBOURHOOD = 0.07  # face units around a match over which its own axes hold
 FIRM = 8  # matches that say more of a pose by their places than by their axes
-RIVAL = 1.5  # times the best pose's misfit, for its mirror image to be worth a try
-_CROSS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]) * NEIGHBOURHOOD
-_SQUARE = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
+# Face units around a match, over which its own axes hold.
+_AROUND = 0.045 * np.array([[x, y] for x in (-1.5, -0.5, 0.5, 1.5) for y in (-1.5, -0.5, 0.5, 1.5)])
 
 
-def poses(cluster: Cluster, surface: Surface, camera: Camera) -> tuple[list[RigidWarp], np.ndarray]:
-    """The likeliest first, and the face points (N, 2) near which they hold."""
-    ideal_from_face, focus = cluster.fit()
-    around = (focus[:: len(focus) // 12 + 1, None] + _CROSS).reshape(-1, 2)
-    starts = _planar(surface.points(around).astype(float), around, ideal_from_face, camera)
-    warps = [RigidWarp.of(pose, surface, camera) for pose in starts]
-    warps = [warp for warp in warps if warp.pivot[2] > 0]
-    if len(cluster.rows) < FIRM:
-        taught = unit(surface.eye - surface.centre)
-        return sorted(warps, key=lambda warp: -unit(warp.eye - surface.centre) @ taught), focus
-
-    rows = cluster.rows[:: len(cluster.rows) // 60 + 1]
+def warps_for(scene: Scene, model: Model, cluster: Cluster) -> tuple[list[Warp], np.ndarray]:
+    """The likeliest first, and the model points (N, 3) near which they hold."""
+    ideal_from_face, places = cluster.fit()
+    solid, view = model.surface, cluster.owner - model.owner
+    if not isinstance(solid, Solid):
+        focus = np.column_stack([places, np.zeros(len(places))])
+        return [Homography.of(scene.camera, ideal_from_face)], focus
+    seen = solid.maps[view]
+    around = seen.in_camera((places[:: len(places) // 6 + 1, None] + _AROUND).reshape(-1, 2))
+    if (plane := fit_plane(around, seen.span, trials=1)) is None:
+        return [], np.empty((0, 3))
+    camera_from_plane = rigid(turn_onto(np.eye(3)[2], plane.normal), plane.point)
+    face_from_plane = np.linalg.solve(seen.rays_from_face, camera_from_plane[:3, [0, 1, 3]])
+    plane_from_object = inverse(seen.object_from_camera @ camera_from_plane)
+    poses = planar_poses(scene.camera, ideal_from_face @ face_from_plane)
+    warps = [solid.posed(scene.camera, pose @ plane_from_object) for pose in poses]
+    warps = [warp for warp in warps if warp.pivot[2] > solid.radius / 2]
+    if len(cluster.rows) < FIRM or not warps:
+        warps.sort(key=lambda warp: -unit(warp.eye - solid.middle) @ solid.directions[view])
+        return [*warps], seen.points(places)
+    rows, matches = cluster.rows[:: len(cluster.rows) // 60 + 1], cluster.matches
     places, pixels = (
-        each[rows].view(np.float32).reshape(-1, 2)
-        for each in (cluster.matches.places, cluster.matches.points)
+        e[rows].view(np.float32).reshape(-1, 2) for e in (matches.places, matches.points)
     )
-    points, tolerances = surface.points(places), 1.5 * cluster.matches.pixel_sizes[rows]
-    refined = [_refined(warp, points, pixels, tolerances) for warp in warps]
-    refined.sort(key=lambda each: -each[1].sum())
-    if not refined:
-        return [], focus
-    misfits = [1 - weights.mean() for _, weights in refined]
-    inliers = places[refined[0][1] > 0.3].astype(float)
-    rivals = [warp for (warp, _), misfit in zip(refined, misfits) if misfit < RIVAL * misfits[0]]
-    return rivals, inliers if len(inliers) >= 3 else focus
+    points = seen.points(places)
+    rows = point_rows(points, pixels, 0.15 * matches.pixel_sizes[rows])
+    refined = sorted((_refined(warp, rows) for warp in warps), key=lambda each: -each[1].sum())
+    misfits, inliers = [1 - each.mean() for _, each in refined], points[refined[0][1] > 0.3]
+    rivals = [warp for (warp, _), misfit in zip(refined, misfits) if misfit < 1.5 * misfits[0]]
+    return [*rivals], inliers if len(inliers) >= 3 else points
 
 
-def _planar(
-    points: np.ndarray, places: np.ndarray, ideal_from_face: np.ndarray, camera: Camera
-) -> list[np.ndarray]:
-    """The two poses of the plane through these points, whose face points are `places`."""
-    middle = points.mean(axis=0)
-    _, spreads, axes = cv2.eigen((points - middle).T @ (points - middle) / len(points))
-    axes[2] *= np.sign(np.linalg.det(axes))
-    object_from_plane = rigid(axes.T, middle)
-    flat = apply(inverse(object_from_plane), points)
-    flat[:, 2] = 1
-    face_from_plane = cv2.solve(flat, places, flags=cv2.DECOMP_QR)[1]
-    square = _SQUARE * float(np.sqrt(spreads[:2].mean()) + 1e-9)
-    pixels = transform(ideal_from_face, square @ face_from_plane + face_from_plane[2])
-    _, turns, shifts, _ = cv2.solvePnPGeneric(
-        square, pixels, camera.matrix, None, flags=cv2.SOLVEPNP_IPPE
-    )
-    found = [rigid(cv2.Rodrigues(turn)[0], shift[:, 0]) for turn, shift in zip(turns, shifts)]
-    return [pose @ inverse(object_from_plane) for pose in found if np.isfinite(pose).all()]
+def _refined(warp: Rigid, rows: np.ndarray) -> tuple[Rigid, np.ndarray]:
+    """The pose that suits the matches, and how well each agrees, from 0 to 1."""
+    for scale in (30.0, 15.0, 10.0):
+        term = PointTerm(rows, scale)
+        warp = found.warp if (found := optimise(warp, [Prior(), term], 1)) else warp
+    return warp, term.agreement(warp)
 
 
-def _refined(
-    warp: RigidWarp, points: np.ndarray, pixels: np.ndarray, tolerances: np.ndarray
-) -> tuple[RigidWarp, np.ndarray]:
-    """Robust Gauss-Newton on the matches, and how well each agrees, from 0 to 1."""
-    for slack in (3.0, 1.5, 1.0):
-        now, slopes = warp.pixel_jacobian(points)
-        misfits = (pixels - now) / tolerances[:, None]
-        weights = 1 / (1 + np.square(misfits).sum(axis=1) / slack**2) ** 2
-        slopes = (slopes / tolerances[:, None, None]).reshape(-1, 6)
-        weighted = slopes.T * weights.repeat(2)
-        normal, pull = weighted @ slopes + 4 * np.eye(6), weighted @ misfits.reshape(-1, 1)
-        step = cv2.solve(normal, pull, flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
-        warp = warp.updated(step.clip(-0.5, 0.5))
-    return warp, weights
+def mirrored(warp: Rigid, points: np.ndarray) -> tuple[Rigid, float]:
+    """The pose in which these points lean the other way, and the pixels by which it moves them."""
+    points = points[:: len(points) // 24 + 1]
+    seen = apply(warp.pose, points)
+    middle = seen.mean(axis=0)
+    normal = np.linalg.eigh((seen - middle).T @ (seen - middle))[1][:, 0]
+    first, second = (np.eye(3) - 2 * np.outer(each, each) for each in (unit(middle), normal))
+    start = warp.at(rigid(first @ second, middle - first @ second @ middle) @ warp.pose)
+    term = PointTerm(point_rows(points, warp.ideal(points), 0.2), math.inf)
+    found = optimise(start, [Prior(), term], 2)
+    return (found.warp, 0.2 * math.sqrt(max(found.cost, 0) / len(points))) if found else (warp, 0.0)

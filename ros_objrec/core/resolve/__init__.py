@@ -1,21 +1,20 @@
-"""One name for each place, from pixels, depth and history. Nothing else decides a name."""
+"""One name and one pose for each place, from pixels, depth and history."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ..imaging.scene import Scene
 from ..verify.finding import Finding
 from .context import in_context
+from .detections import Instance, locate
 from .naming import named
 from .places import continued, overlapping, places_of
 from .records import History, Resolution
 
-__all__ = ["History", "Resolution", "resolve"]
+__all__ = ["History", "Instance", "Resolution", "locate", "resolve"]
 
 
 def resolve(
-    scene: Scene,
     findings: Sequence[Finding],
     histories: Sequence[History] = (),
     wanted: Collection[str] | None = None,
@@ -26,6 +25,6 @@ def resolve(
     besides = overlapping([place[0] for place in places])
     for place, beside, history in zip(places, besides, continued(places, histories)):
         neighbours = [places[number][0] for number in beside]
-        place = [in_context(scene, each, neighbours, history) for each in place]
-        resolutions.append(named(scene, place, history, wanted))
+        place = [in_context(each, neighbours, history) for each in place]
+        resolutions.append(named(place, history, wanted))
     return resolutions

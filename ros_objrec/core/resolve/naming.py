@@ -1,4 +1,4 @@
-"""Of the findings in one place: the name, and a solid's pose."""
+"""Of the findings in one place: the name, and the pose."""
 
 from __future__ import annotations
 
@@ -6,91 +6,79 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from ..geometry.rigid_warp import RigidWarp
-from ..geometry.sizing import has_another_size, size_ratio
 from ..geometry.transforms import angle_between
-from ..imaging.scene import Scene
+from ..geometry.warp import Rigid
 from ..verify.finding import OUTCLASSED, Finding
 from ..verify.look_alikes import DECISIVE, preference
-from ..verify.solids import DISTINCT, RigidAlignment
-from .measuring import placed
+from .pose import TOLERATED
 from .records import History, Resolution
+from .sizing import has_another_size, placed, size_ratio
 
-AS_FULL = 0.8  # of a contradicted finding's score, for another to take its place
+AS_FULL = 0.8  # of what one finding explains, for another to be its equal
 
 
 def named(
-    scene: Scene, place: list[Finding], history: History | None, wanted: Collection[str] | None
+    place: list[Finding], history: History | None, wanted: Collection[str] | None
 ) -> Resolution:
     # A placement that leaves much covered cannot overrule a fuller one that is contradicted.
     least = place[0].score * (AS_FULL if place[0].contradicted else OUTCLASSED)
     sound = [each for each in place if not each.contradicted and each.score > least]
-    closest = max(place, key=lambda each: each.score - each.verdict.doubt / 100)
-    tied = _undecided(sound) if sound else [closest]
-    tied = [_best_pose(each, [f for f in place if not (sound and f.contradicted)]) for each in tied]
-    placements = {each: placed(scene, each) for each in tied}
-    if history is not None:
-        before = history.placement.measured
-        placements = {
-            f: p if p.measured else replace(p, measured=before) for f, p in placements.items()
-        }
-    fitting = [each for each in tied if not has_another_size(placements[each])]
+    closest = max(place, key=lambda each: each.score - each.verdict.odds / 100)
+    placements = {}
+    for tied in _undecided(sound) if sound else [closest]:
+        finding, *others = _poses(tied, sound or place)
+        placement = replace(placed(finding), other_poses=tuple(map(placed, others)))
+        if history is not None and placement.measured is None:
+            placement = replace(placement, measured=history.placement.measured)
+        placements[finding] = placement
+    fitting = [each for each, placement in placements.items() if not has_another_size(placement)]
 
     def rank(finding: Finding) -> tuple[bool, bool, float]:
         unwanted = wanted is not None and finding.name not in wanted
         new = history is None or finding.name != history.finding.name
         return unwanted, new, round(abs(math.log(size_ratio(placements[finding]) or 9)), 3)
 
-    best, *rivals = sorted(fitting or tied, key=rank)
+    best, *rivals = sorted(fitting or placements, key=rank)
     placement = placements[best]
     if rivals and fitting:
         placement = replace(placement, rivals=tuple(placements[each] for each in rivals))
     if best.contradicted:
-        placement = replace(placement, differences=best.verdict.differences())
-    contenders = {
-        each.model: each
-        for each in sound[::-1]
-        if not _alike(each, best) and each.verdict.comparison is not best.verdict.comparison
-    }
-    return Resolution(best, placement, tuple(contenders.values()), history)
+        placement = replace(placement, differences=best.differences())
+    contenders: list[Finding] = []
+    for each in sound:
+        compared_apart = each.verdict.comparison is not best.verdict.comparison
+        if compared_apart and not any(_alike(each, other) for other in (best, *contenders)):
+            contenders.append(each)
+    return Resolution(best, placement, tuple(contenders), history)
 
 
 def _alike(first: Finding, second: Finding) -> bool:
     """Whether two findings of one place say the same."""
     one, other = first.warp, second.warp
-    if first.name == second.name and isinstance(one, RigidWarp) and isinstance(other, RigidWarp):
-        return angle_between(one.pose, other.pose) < DISTINCT
+    if first.name == second.name and isinstance(one, Rigid) and isinstance(other, Rigid):
+        return angle_between(one.pose, other.pose) < TOLERATED
     return first.model is second.model
 
 
-def _best_pose(finding: Finding, place: Sequence[Finding]) -> Finding:
-    """Print that repeats on a solid gives it several poses. The one that explains most wins."""
-    if finding.model.body is None:
-        return finding
-    twins = [each for each in place if each.name == finding.name]
-    finding, others = max(twins, key=lambda each: each.extent), list[np.ndarray]()
-    for twin in twins:
-        if twin.extent > AS_FULL * finding.extent and not _alike(twin, finding):
-            margin = preference(finding, twin) or 0.0
+def _poses(finding: Finding, place: Sequence[Finding]) -> list[Finding]:
+    """Its object's pose that explains most, and then those that the frame does not rule out."""
+    twins = [each for each in place if each.name == finding.name and isinstance(each.warp, Rigid)]
+    best, *rest = sorted(twins, key=lambda each: -each.extent) or [finding]
+    others: list[Finding] = []
+    for twin in rest:
+        if twin.extent > AS_FULL * best.extent and not _alike(twin, best):
+            margin = preference(best, twin) or 0.0
             if margin < -DECISIVE:
-                finding, others = twin, []
-            elif margin < DECISIVE and isinstance(twin.warp, RigidWarp):
-                others.append(twin.warp.pose)
-    if not others or not isinstance(seen := finding.alignment, RigidAlignment):
-        return finding
-    return replace(finding, alignment=replace(seen, others=(*seen.others, *others)))
+                best, others = twin, []
+            elif margin < DECISIVE:
+                others.append(twin)
+    return [best, *others]
 
 
 def _explains_more(first: Finding, second: Finding) -> int:
-    """1 or -1 if one is a solid that shows well beyond the other, which is then a part of it."""
+    """1 or -1 if one shows well beyond the other, which is then a part of it."""
     for sign, whole, part in ((1, first, second), (-1, second, first)):
-        if (
-            whole.model.body
-            and whole.score > AS_FULL * part.score
-            and AS_FULL * whole.extent > part.extent
-        ):
+        if whole.score > AS_FULL * part.score and AS_FULL * whole.extent > part.extent:
             return sign
     return 0
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..verify.coarse_to_fine import PARTLY
+from ..geometry.warp import Rigid
+from ..refine.coarse_to_fine import PARTIAL
 from ..verify.finding import Finding
 from .records import History
 
@@ -37,7 +38,7 @@ def overlapping(findings: Sequence[Finding]) -> list[list[int]]:
 
 
 def _same_place(better: Finding, other: Finding) -> bool:
-    if better.name == other.name and better.model.body:
+    if better.name == other.name and isinstance(better.warp, Rigid):
         # Two sides of one solid may each pass for the whole. A copy behind shows outside it.
         pairs = (better, other), (other, better)
         if all(a.encloses(b.supporting).mean() > SHARED for a, b in pairs):
@@ -45,7 +46,7 @@ def _same_place(better: Finding, other: Finding) -> bool:
         if other.agrees_at(better.supporting).mean() > 1 - SHARED:
             return True
     # What shows of a half-hidden object lies outside the one that hides it. Inside, it is a logo.
-    taken = better.encloses if other.score < PARTLY else better.explains
+    taken = better.encloses if other.score < PARTIAL else better.explains
     if taken(other.supporting).mean() <= SHARED:
         return False
     # A blank margin may reach over a neighbour that is sound in itself.
@@ -62,7 +63,7 @@ def continued(places: list[list[Finding]], histories: Sequence[History]) -> list
     for number, place in enumerate(places if histories else ()):
         faces = {(each.name, each.model.shape.face) for each in place}
         distances = np.abs(centres - place[0].warp.centre)
-        size = place[0].warp.stretch(place[0].alignment.anchors).size or min(place[0].bounds[2:])
+        size = place[0].fit.stretch.size or min(place[0].bounds[2:])
         for index in np.flatnonzero(distances < GATE * size).tolist():
             last = histories[index].finding
             pairs += [(distances[index], number, index)] * (

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from ..api.records import Pose
 from ..geometry.warp import Warp
-from ..placement import Placement
 from ..verify.finding import Finding
+from .placement import Placement
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,5 +5,6 @@ corners, and its budget of failures.
 """
 
 from .frame import Outcome, Scope, search
+from .query import Query
 
-__all__ = ["Outcome", "Scope", "search"]
+__all__ = ["Outcome", "Query", "Scope", "search"]

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from ..geometry.warp import Rigid
 from ..imaging.scene import Scene
 from ..propose import copies
-from ..verify.coarse_to_fine import CLEAR
-from ..verify.finding import CONVINCING, Finding, Rejection
-from ..verify.hypothesis import Hypothesis
+from ..propose.poses import mirrored
+from ..refine.coarse_to_fine import CLEAR
+from ..refine.hypothesis import Hypothesis
+from ..verify.finding import CONVINCING, SAME_PLACEMENT, Finding, Rejection
 from ..verify.verification import verify
 
 COPY_FAILURES = 3  # in a row
@@ -21,7 +25,26 @@ def by_turns(scene: Scene, findings: Sequence[Finding]) -> Iterator[Finding | Re
         turns = [*model.symmetries] or (model.shape.turns if model.edges else [])
         for turn in turns if doubtful else ():
             warp, floor = finding.warp.after(turn), CONVINCING * finding.score
-            yield verify(scene, model, Hypothesis(warp, model.shape.corners, 4.0, False, floor))
+            yield verify(scene, model, Hypothesis(warp, None, 4.0, False, floor))
+
+
+def by_mirrors(scene: Scene, findings: Sequence[Finding]) -> Iterator[Finding | Rejection]:
+    """Flat print on a solid looks much the same when it leans the other way."""
+    for finding in findings:
+        fit, warp = finding.fit, finding.warp
+        printed = fit.support[: np.count_nonzero(fit.patches.agreeing)]
+        if (
+            not isinstance(warp, Rigid)
+            or len(printed) < 5
+            or (fit.depth and fit.depth.agreement > 0.5)
+        ):
+            continue
+        mirror, misfit = mirrored(warp, printed)
+        # If much is unexplained, that may have been lost to the wrong lean.
+        limit = (0.5 if finding.score > CLEAR else 1.5) * 2**fit.level.octave
+        if misfit < limit and finding.apart(mirror) > SAME_PLACEMENT:
+            hypothesis = Hypothesis(mirror, printed, 2**fit.level.octave, False, finding.floor)
+            yield verify(scene, finding.model, hypothesis, known=findings)
 
 
 def by_copies(
@@ -32,8 +55,8 @@ def by_copies(
     faint = {each.model: each for each in by_score if each.model.edges and each.score > CLEAR}
     for model, best in faint.items():
         failures = 0
-        for hypothesis in copies.propose(scene, model, best.warp, best.alignment.support, 1.0):
-            centre = hypothesis.warp.ideal_from_face[None, :2, 2]
+        for hypothesis in copies.propose(scene, model, best.warp, best.fit.support, 1.0):
+            centre = np.array([hypothesis.warp.centre]).view(float)[None]
             if failures < COPY_FAILURES and not any(each.encloses(centre)[0] for each in taken):
                 result = verify(scene, model, hypothesis)
                 yield result

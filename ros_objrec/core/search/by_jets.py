@@ -11,14 +11,14 @@ from ..imaging.scene import Scene
 from ..model.model import Model
 from ..propose.jets.matching import Matches
 from ..propose.jets.voting import Ballot, Cluster
-from ..propose.poses import poses
-from ..verify.coarse_to_fine import CLEAR, PARTLY
+from ..propose.poses import warps_for
+from ..refine.coarse_to_fine import CLEAR, PARTIAL
+from ..refine.hypothesis import Hypothesis
 from ..verify.finding import Finding, Rejection
-from ..verify.hypothesis import Hypothesis
 from ..verify.variants import among_variants
-from ..verify.verification import GOES_ON, verify
+from ..verify.verification import AGAIN, GOES_ON, verify
 from .catalog import Catalog
-from .claims import Claims
+from .claims import NEARBY, Claims
 
 STRONG = 3.5  # a cluster this strong is seldom chance
 CROWD = 4  # finds
@@ -55,7 +55,7 @@ def by_jets(
 
     def claim(finding: Finding, strength: float) -> None:
         own = claims.add(finding, strength)
-        if finding.score > (CLEAR if strength > STRONG else PARTLY):
+        if finding.score > (CLEAR if strength > STRONG else PARTIAL):
             ballot.withdraw(own)
 
     for finding in {each.warp: each for each in reversed(known)}.values():  # variants share one
@@ -65,7 +65,7 @@ def by_jets(
     while strength > STRONG / 2 or CROWD <= budget.finds > finds:
         strength, finds = 0.0, budget.finds
         for cluster in ballot.draw():
-            strength, model = cluster.strength, catalog.models.get(cluster.owner)
+            strength, model = cluster.strength, catalog.owners.get(cluster.owner)
             if not budget.allows(strength):
                 return
             if model is None or (floor := claims.floor(cluster)) is None:
@@ -75,9 +75,7 @@ def by_jets(
             if (result := _verified(scene, model, cluster, floor, claims)) is None:
                 continue
             if isinstance(result, Finding):
-                result, *undecided = among_variants(
-                    scene, result, catalog.families.get(model.owner)
-                )
+                result, *undecided = among_variants(result, *catalog.relatives(model))
                 claim(result, strength)
                 yield from undecided
             elif result.reason == GOES_ON:  # the rest of the floor would say the same
@@ -95,19 +93,17 @@ def by_jets(
 def _verified(
     scene: Scene, model: Model, cluster: Cluster, floor: float, claims: Claims
 ) -> Finding | Rejection | None:
-    """None if the cluster only says again, by another view, what is known."""
+    """None if the cluster only says again what is known."""
     strong, slack = cluster.strength > STRONG and not (floor or model.lines), 2 * cluster.pixel_size
-    if model.shape.surface is None:
-        ideal_from_face, focus = cluster.fit()
-        return verify(
-            scene, model, Hypothesis(scene.warp(ideal_from_face), focus, slack, strong, floor)
-        )
-    warps, focus = poses(cluster, model.shape.surface, scene.pinhole)
-    if any(claims.repeats(warp, model.owner) for warp in warps):
+    warps, focus = warps_for(scene, model, cluster)
+    known = [each for each in claims.findings if each.model is model]
+    if len(model.owners) > 1 and any(
+        each.score > PARTIAL and each.apart(warp) < NEARBY for each in known for warp in warps
+    ):
         return None
     result: Finding | Rejection = Rejection(model, "no pose of it fits its matches")
     for warp in warps:
-        result = verify(scene, model, Hypothesis(warp, focus, slack, strong, floor))
-        if isinstance(result, Finding) or not (strong or result.evidence):
+        result = verify(scene, model, Hypothesis(warp, focus, slack, strong, floor), known=known)
+        if isinstance(result, Finding) or result.reason == AGAIN or not (strong or result.evidence):
             break
     return result

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..geometry.warp import Homography
 from ..imaging.scene import Scene
 from ..model.model import Model
 from ..propose.lines.proposals import alike, propose
-from ..verify.coarse_to_fine import CLEAR
+from ..refine.coarse_to_fine import CLEAR
+from ..refine.hypothesis import Hypothesis
 from ..verify.finding import Finding, Rejection
-from ..verify.hypothesis import Hypothesis
 from ..verify.verification import verify
 
 FAILURES = 6
@@ -44,12 +45,13 @@ def by_lines(
         best = int(waiting.argmax())
         if promise[best] < MIN_PROMISE + failures * DISCOURAGEMENT:
             return
-        model, warp = models[numbers[best]], scene.warp(homographies[best])
+        model, warp = models[numbers[best]], Homography.of(scene.camera, homographies[best])
         waiting[alike(homographies, model, warp) & (numbers == numbers[best])] = False
-        waiting[best], slack = False, max(3.0, SLACK * warp.stretch().size)
-        result = verify(
-            scene, model, Hypothesis(warp, model.shape.corners, slack, False, floors[best])
+        waiting[best], slack = (
+            False,
+            max(3.0, SLACK * model.surface.template(warp).stretch(warp).size),
         )
+        result = verify(scene, model, Hypothesis(warp, None, slack, False, floors[best]))
         yield result
         if isinstance(result, Finding):
             claim(result)

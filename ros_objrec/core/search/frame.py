@@ -10,7 +10,7 @@ from ..imaging.scene import Scene
 from ..propose.jets.features import Region
 from ..propose.jets.matching import Matcher
 from ..verify.finding import Finding, Rejection
-from .by_finds import by_copies, by_turns
+from .by_finds import by_copies, by_mirrors, by_turns
 from .by_jets import CROWD, by_jets
 from .by_lines import by_lines
 from .catalog import Catalog
@@ -50,10 +50,10 @@ def search(scene: Scene, catalog: Catalog, scope: Scope, known: Sequence[Finding
     new = new.plus(by_jets(scene, catalog, matches, [*known, *new.findings]))
     if _count_places(new.findings) >= CROWD:
         new = new.plus(by_jets(scene, catalog, matcher.look(CROWD_EFFORT), [*known, *new.findings]))
-    new = new.plus(by_turns(scene, new.findings))
+    new = new.plus(by_turns(scene, new.findings)).plus(by_mirrors(scene, new.findings))
     return new.plus(by_copies(scene, new.findings, known))
 
 
 def _count_places(findings: Sequence[Finding]) -> int:
     """Roughly, as look-alikes share their centre."""
-    return len({(each.warp.ideal_from_face[:2, 2] // 32).tobytes() for each in findings})
+    return len({(each.warp.centre.real // 32, each.warp.centre.imag // 32) for each in findings})

@@ -1,20 +1,7 @@
-"""From the picture that a user gives to a straightened view of one face."""
+"""From a request to a capture, from that to an object, and the object's test of itself."""
 
-from ..geometry.box import object_size
 from .marking.marks import Marks, mark, read_mask
-from .marking.standing import standing_at
-from .prepare import Prepared, prepare_view
-from .straighten import register_view
+from .request import LearnOptions, LearnRequest
 from .taught import is_taught
 
-__all__ = [
-    "Marks",
-    "Prepared",
-    "is_taught",
-    "mark",
-    "object_size",
-    "prepare_view",
-    "read_mask",
-    "register_view",
-    "standing_at",
-]
+__all__ = ["LearnOptions", "LearnRequest", "Marks", "is_taught", "mark", "read_mask"]

@@ -1,150 +1,67 @@
-"""From a user's picture to a tested object, whether it is new or gains a view."""
+"""What one picture, and what the user said of it, make of a flat face: a new one, or a known."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
 
 from ..api.errors import ObjrecError
-from ..api.records import LearnReport, ObjectInfo
+from ..api.records import ObjectInfo, Size
 from ..geometry.camera import Camera
 from ..geometry.homography import through, transform
-from ..geometry.sizing import with_depth
+from ..geometry.plane import plane_of_face
+from ..geometry.transforms import inverse
+from ..geometry.warp import Homography
 from ..imaging.scene import Scene
-from ..locate import locate
-from ..model.arrays import Arrays
+from ..model.box import object_size
 from ..model.model import Model
 from ..model.view import View
-from ..placement import Alignment, Placement
+from ..resolve.face_pose import estimate_pose
+from ..resolve.placement import Placement
 from ..search import Scope, search
 from ..search.catalog import Catalog
-from . import Marks, Prepared, mark, object_size, prepare_view, register_view, self_test
-from .features import build_arrays, methods
-from .features_cache import summary_of
+from .capture import Capture
+from .prepare import Prepared, prepare_view
+from .request import LearnRequest
+from .straighten import register_view
 
-WEAK = 0.7  # a quality below this earns advice
 SEARCHED_SIDE = 1600  # pixels; a larger picture is shrunk while a known face is looked for in it
 
 
-@dataclass(frozen=True, eq=False)
-class Request:
-    """The arguments of `Recognizer.learn` that describe the picture."""
-
-    name: str
-    picture: np.ndarray
-    width: float | None
-    thickness: float | None
-    corners: Any
-    margins: str | None
-    face: str
-    camera: Camera | None
-    depth: np.ndarray | None
-    at: Any = None
-    mask: Any = None
-    from_camera: bool = False
-
-    @property
-    def is_marked(self) -> bool:
-        return any(each is not None for each in (self.at, self.corners, self.mask))
-
-    @cached_property
-    def marks(self) -> Marks:
-        return mark(
-            self.picture,
-            at=self.at,
-            corners=self.corners,
-            mask=self.mask,
-            margins=self.margins,
-            camera=self.camera,
-            depth=self.depth,
-            from_camera=self.from_camera,
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    view: View
-    arrays: Arrays
-    report: LearnReport
-
-
-def study(request: Request, catalog: Catalog, existing: ObjectInfo | None) -> Lesson:
-    """Build and test the model of one picture; `existing` is the object that it is added to."""
-    same_face = [
-        model
-        for model in (catalog.models_of(request.name) if existing else ())
-        if model.shape.face == request.face
-    ]
-    prepared = _registered(request, catalog, same_face[0]) if same_face else _prepared(request)
-    view, known_size = prepared.view, existing.size if existing else None
-    measured = prepared.size_source == "depth"
+def captured_face(request: LearnRequest, catalog: Catalog, known: ObjectInfo | None) -> Capture:
+    """`known` is the object that it is added to."""
+    models = catalog.models_of(request.name) if known else []
+    same = next((model for model in models if model.shape.face == request.face), None)
+    prepared = _registered(request, catalog, same) if same else _prepared(request)
+    view, size = prepared.view, known.size if known else None
     # A sensor's view of a face neither contradicts a box's size, nor gives it from a side alone.
-    unusable = known_size or request.face not in ("front", "back")
-    width = None if measured and unusable else prepared.width
-    size = object_size(known_size, view.shape, width, request.thickness)
-    source = existing.size_source if existing and known_size else prepared.size_source
-    source = source if size else "none"
-
-    arrays = build_arrays(view)
-    info = ObjectInfo(request.name, size, source, 0.0, "", (request.face,))
-    alone = Catalog().changed([summary_of(info, [view], [arrays])])
-    quality = self_test.quality([view], alone)
-    if quality == 0:
-        raise ObjrecError(
-            f"{request.name!r} could never be found: the picture has too little texture and too "
-            "few distinct edges. Take a sharp, evenly lit picture that the object fills, or teach "
-            "a face with print or panels on it."
-        )
-    used = methods(arrays) | set(existing.method.split("+") if existing else ())
-    info = replace(
-        info,
-        quality=max(quality, existing.quality if existing else 0.0),
-        method="+".join(sorted(used, reverse=True)),
-        faces=(*(existing.faces if existing else ()), request.face),
+    unusable = prepared.size_source == "depth" and (size or request.face not in ("front", "back"))
+    size = object_size(size, view.shape, None if unusable else prepared.width, request.thickness)
+    pose, source = _pose(request, size, prepared), prepared.size_source
+    return Capture(
+        [view], "flat", pose, size, source, outline=prepared.outline, notes=prepared.notes
     )
-    model = alone.models_of(request.name)[0]
-    alike = self_test.look_alikes(view, model, catalog)
-    notes = [*prepared.notes]
-    if len(model.symmetries):
-        notes.append("It looks the same when turned, so its pose is flagged as ambiguous.")
-    if quality < WEAK:
-        notes.append("It will be missed in hard views; a sharper or closer picture would help.")
-    notes += self_test.described(alike)
-    message = " ".join([_headline(info, quality, prepared), *notes])
-    pose = _pose(request, info, prepared)
-    report = LearnReport(info, prepared.outline, view.picture, alike, message, pose)
-    return Lesson(view, arrays, report)
 
 
-def _pose(request: Request, info: ObjectInfo, prepared: Prepared) -> np.ndarray | None:
+def _pose(request: LearnRequest, size: Size | None, prepared: Prepared) -> np.ndarray | None:
     """The object in the taught picture, as a detection of that outline would place it."""
-    camera, shape = request.camera, prepared.view.shape
-    if camera is None or info.size is None:
+    camera, shape, plane = request.camera, prepared.view.shape, None
+    if camera is None or size is None:
         return None
-    ideal_from_face = through(shape.corners, camera.undistort(prepared.outline))
-    seen = Alignment(ideal_from_face, shape.corners, np.eye(8) / 4, np.empty((0, 2)), 1.0)
-    placement = with_depth(Placement(info, shape, seen), camera, request.depth)
-    pose = locate([placement], camera)[0].detection.pose
-    return pose.matrix if pose else None
+    outline = camera.undistort(prepared.outline)
+    warp = Homography.of(camera, through(shape.corners, outline))
+    corners = np.column_stack([shape.corners, np.zeros(4)])
+    moves = 2 * warp.jacobian(corners).reshape(8, 8)  # for errors of half a pixel
+    info = ObjectInfo(request.name, size, "given", 0.0, "", (shape.face,))
+    if request.depth is not None:
+        plane = plane_of_face(request.depth, camera, warp.ideal_from_face, shape.half_extent)
+    face = Placement(info, shape, warp, moves.T @ moves, corners, outline)
+    pose = estimate_pose([face], size, shape.deviations.size, plane).pose
+    optical = np.eye(4) if camera.optical_from_lens is None else camera.optical_from_lens
+    return inverse(optical) @ pose.matrix if pose else None
 
 
-def _headline(info: ObjectInfo, quality: float, prepared: Prepared) -> str:
-    learned = (
-        f"Learned {info.name!r} by {info.method.replace('+', ' and ')}, quality {quality:.2f}."
-    )
-    if info.size is None:
-        return f"{learned} It has no width, so it gets a pose only where there is depth."
-    extent = " x ".join(f"{length:.3f}" for length in info.size if length)
-    origin = "measured by depth" if info.size_source == "depth" else "given"
-    outline = " ".join(f"({x + 0.5:.0f}, {y + 0.5:.0f})" for x, y in prepared.outline.tolist())
-    return f"{learned} Its size of {extent} m ({origin}) applies to the outline {outline}."
-
-
-def _prepared(request: Request) -> Prepared:
+def _prepared(request: LearnRequest) -> Prepared:
     return prepare_view(
         request.picture,
         request.marks,
@@ -155,7 +72,7 @@ def _prepared(request: Request) -> Prepared:
     )
 
 
-def _registered(request: Request, catalog: Catalog, first: Model) -> Prepared:
+def _registered(request: LearnRequest, catalog: Catalog, first: Model) -> Prepared:
     """A further picture of a known face, brought into the first one's coordinates."""
     shape, camera = first.shape, request.camera
     if not request.is_marked:
@@ -175,9 +92,9 @@ def _registered(request: Request, catalog: Catalog, first: Model) -> Prepared:
         if ideal_from_face is None:
             ideal_from_face = np.linalg.inv(shape.face_from_pixels(*picture.shape[1::-1]))
     pixels = register_view(picture, ideal_from_face, shape, camera).picture
-    if first.template.alpha is not None:
+    if first.picture.alpha is not None:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA) if pixels.shape[2] == 3 else pixels
-        outline_mask = cv2.resize(first.template.alpha, pixels.shape[1::-1])
+        outline_mask = cv2.resize(first.picture.alpha, pixels.shape[1::-1])
         pixels[..., 3] = np.minimum(pixels[..., 3], outline_mask)
     return Prepared(
         View(shape, pixels), outline, request.width, "given" if request.width else "none", ()
@@ -192,12 +109,11 @@ def _locate(
     while max(picture.shape) > SEARCHED_SIDE and not (camera and camera.distorts):
         picture, enlarge = cv2.pyrDown(picture), 2 * enlarge
     found = [
-        each.alignment
+        each
         for each in search(Scene.of(picture, camera), catalog, Scope()).findings
         if (each.name, each.model.shape.face) == (first.info.name, first.shape.face)
     ]
     if not found:
         return None
-    return (
-        np.diag([enlarge, enlarge, 1.0]) @ max(found, key=lambda each: each.score).ideal_from_face
-    )
+    best = max(found, key=lambda each: each.score)
+    return np.diag([enlarge, enlarge, 1.0]) @ best.fit.template.ideal_from_face(best.warp)

@@ -41,7 +41,7 @@ def describe(canvas: Canvas) -> tuple[Edges | None, LineModel | None]:
     clearance[canvas.mask <= 127] = -1
     if not pixels.on_rim.any() or not (clearance[::3, ::3] > 2.5).any():
         return None, None
-    extraction, (colours, room) = extract_lines(pixels), _sides(canvas, pixels)
+    extraction, (colours, room) = extract_lines(canvas, pixels), _sides(canvas, pixels)
     clear = np.sqrt(((colours[1] - colours[0]) ** 2).mean(1)) > MIN_CONTRAST
     probes = _probes(clearance)
 
@@ -69,7 +69,7 @@ def describe(canvas: Canvas) -> tuple[Edges | None, LineModel | None]:
         and crowded.sum() <= MAX_CROWDED_LENGTH * SIZE
         and rectangle * MIN_MARKINGS <= markings.sum() / SIZE < MAX_EDGE_LENGTH
         and len(set(edges.strokes)) >= MIN_STROKES
-        and edges.fix_a_warp
+        and edges.fix_a_homography
         and (lines := _lines(canvas, pixels, extraction))
     ):
         return edges, lines

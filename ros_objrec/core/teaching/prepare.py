@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..api.errors import ObjrecError
-from ..doubt import Doubt
-from ..geometry.box import check_length
 from ..geometry.camera import Camera
-from ..geometry.depth import Plane, fit_plane
 from ..geometry.homography import area, jacobians, outline, through, transform
-from ..geometry.pose import contradicts
-from ..model.view import FACES, FaceShape, View
+from ..geometry.plane import Plane, plane_of_face
+from ..model.box import check_length
+from ..model.view import FACES, Deviations, FaceShape, View
+from ..resolve.face_pose import contradicts
 from .marking.corners import describe, is_convex
 from .marking.edges import shrunk
 from .marking.margins import opaque_outline, within_margins
@@ -30,7 +29,7 @@ _MIDDLE = np.mgrid[-0.5:0.51:0.125, -0.5:0.51:0.125].reshape(2, -1).T  # where t
 _CORE, _BEFORE = 0.1, 0.97
 _SLIP = 0.02  # how far a corner may be from a rectangle's, as a share of the outline's size
 _HOPELESS = 0.06  # the same, beyond which the corners are not those of one face
-_UNKNOWN_SLANT = Doubt(outline=0.025, aspect=0.07)  # a face turned by some 25 degrees
+_UNKNOWN_SLANT = Deviations(outline=0.025, aspect=0.07)  # a face turned by some 25 degrees
 _AHEAD = np.array([0.0, 0.0, 1.0])
 _HEAD_ON = math.cos(math.radians(3))  # a smaller slant is within the error of depth
 _STEEPEST = math.cos(math.radians(80))  # between the plane's normal and the ray to any corner
@@ -72,16 +71,16 @@ def prepare_view(
     notes, marked = [*marks.notes], marks.outline
     plane = _plane(picture, marked, not marks.is_face, camera, depth, notes)
     if marks.is_face:
-        view, measured, doubt = _from_corners(picture, face, marks, camera, plane, notes)
+        view, measured, deviations = _from_corners(picture, face, marks, camera, plane, notes)
     else:
         view, marked, measured = _from_rectangle(picture, face, marked, camera, plane)
-        doubt = _doubt_of_rectangle(marks, plane, notes)
-    by_depth = math.hypot(plane.range_error, doubt.outline) if plane else 0.0
+        deviations = _deviations_of_rectangle(marks, plane, notes)
+    by_depth = math.hypot(plane.range_error, deviations.outline) if plane else 0.0
     # A side's picture is as wide as the box is thick, so the box's width says nothing of it.
     if width and measured and face not in ("left", "right"):
-        _check_width(width, measured, math.hypot(by_depth, doubt.aspect), marked)
-    doubt = replace(doubt, size=marks.size_error if width else by_depth)
-    view = replace(view, shape=replace(view.shape, doubt=doubt))
+        _check_width(width, measured, math.hypot(by_depth, deviations.aspect), marked)
+    deviations = replace(deviations, size=marks.size_error if width else by_depth)
+    view = replace(view, shape=replace(view.shape, deviations=deviations))
     source = "given" if width else "depth" if measured else "none"
     return Prepared(view, marked, width or measured, source, tuple(notes))
 
@@ -95,16 +94,16 @@ def _check_width(width: float, measured: float, error: float, marked: np.ndarray
         )
 
 
-def _doubt_of_rectangle(marks: Marks, plane: Plane | None, notes: list[str]) -> Doubt:
+def _deviations_of_rectangle(marks: Marks, plane: Plane | None, notes: list[str]) -> Deviations:
     """What the slant of a face leaves in doubt, where no corners show it."""
     if plane is not None:
         sight = plane.point / np.linalg.norm(plane.point)
         cosine = float(plane.normal @ sight)
         tilt_error = 1 / float(np.linalg.norm(plane.tilt_weights, axis=1).min())
         stretch = tilt_error * math.sqrt(max(0.0, 1 - cosine**2)) / cosine
-        return Doubt(outline=stretch / 4, aspect=stretch / 2)
+        return Deviations(outline=stretch / 4, aspect=stretch / 2)
     if not marks.slant_unknown:
-        return Doubt()
+        return Deviations()
     notes.append(
         "It has no four straight edges, so it was taken to be flat and to face the camera, and "
         "its poses will be unsure. Teach it with depth, or give the diameter of a can."
@@ -149,9 +148,9 @@ def _plane(
     else:
         whole = np.array_equal(marked, outline(*picture.shape[1::-1]))
         support, needed = _MIDDLE, _FLAT_SHARE_UNMARKED if whole else _FLAT_SHARE
-    plane = fit_plane(depth, camera, ideal_from_square, np.ones(2), support)
+    plane = plane_of_face(depth, camera, ideal_from_square, np.ones(2), support)
     if plane is not None and upright and support is _MIDDLE:
-        middle = fit_plane(depth, camera, ideal_from_square, np.full(2, _CORE))
+        middle = plane_of_face(depth, camera, ideal_from_square, np.full(2, _CORE))
         if middle and middle.point @ plane.normal < _BEFORE * (plane.point @ plane.normal):
             plane = None
     if plane is not None and plane.share >= needed:
@@ -195,7 +194,7 @@ def _from_corners(
     camera: Camera | None,
     plane: Plane | None,
     notes: list[str],
-) -> tuple[View, float | None, Doubt]:
+) -> tuple[View, float | None, Deviations]:
     """The view within the object's own four corners, its width by depth, and their doubt."""
     ideal = camera.undistort(marks.outline) if camera else marks.outline
     _check_field(ideal, camera)
@@ -222,7 +221,7 @@ def _from_corners(
     # A pixel is more of the face where that is foreshortened.
     per_pixel = jacobians(through(ideal, view.shape.corners), ideal)
     error = math.hypot(marks.error, found.slip) * math.sqrt(2 * np.square(per_pixel).mean())
-    return view, found.width, Doubt(outline=error, aspect=found.error)
+    return view, found.width, Deviations(outline=error, aspect=found.error)
 
 
 def _check_field(ideal: np.ndarray, camera: Camera | None) -> None:

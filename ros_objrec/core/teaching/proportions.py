@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.camera import Camera
-from ..geometry.depth import Plane
 from ..geometry.homography import outline, through, transform
+from ..geometry.plane import Plane
 
 _SQUARE = outline(1, 1)
 # Without a calibration: a phone's main lens, in units of the long side, give or take a half.

@@ -10,16 +10,16 @@ import numpy as np
 
 from ..api.records import Alternative
 from ..geometry.camera import Camera
-from ..geometry.rigid_warp import RigidWarp
 from ..geometry.transforms import inverse, rigid
-from ..geometry.warp import Warp
+from ..geometry.warp import Homography, Warp
 from ..imaging.scene import Scene
 from ..model.model import Model
+from ..model.solid import Solid
 from ..model.view import View
+from ..refine.hypothesis import Hypothesis
 from ..search import Scope, search
 from ..search.catalog import Catalog
 from ..verify.finding import Finding
-from ..verify.hypothesis import Hypothesis
 from ..verify.look_alikes import preference
 from ..verify.verification import verify
 from . import simulation
@@ -36,7 +36,7 @@ TRIALS = (
     (150, 25, 75, 0.9, 8),
 )
 ALIKE = 0.4  # a lower score is a shared logo, not a look-alike
-TOLERANCE = 0.05  # of the size, in the corners
+TOLERANCE = 0.05  # of the size
 
 
 @cache
@@ -45,20 +45,22 @@ def _clutter() -> np.ndarray:
     return cv2.resize(blotches, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
 
 
-def _staged(view: View, size: float, tilt: float, roll: float) -> tuple[np.ndarray, Warp]:
-    """A frame that shows the view, and where."""
-    size, surface = min(size, 0.45 * SIDE / view.shape.half_extent.max() * 1.5), view.shape.surface
-    if surface is not None:  # one view shows less of itself from aside than a flat face does
-        tilt *= 0.7 * min(surface.reach, 1.0)
+def _staged(
+    view: View, model: Model, size: float, tilt: float, roll: float
+) -> tuple[np.ndarray, Warp]:
+    """A frame that shows one of the model's views, and where."""
+    size, seen = min(size, 0.45 * SIDE / view.shape.half_extent.max() * 1.5), view.shape.depth_map
+    if seen is not None:  # one view shows less of itself from aside than a flat face does
+        tilt *= 0.7 * min(seen.reach, 1.0)
     pose = simulation.face_pose(CAMERA, CAMERA[:2, 2], size, *np.radians([tilt, 2 * roll, roll]))
-    if surface is None:
+    if seen is None or not isinstance(model.surface, Solid):
         frame_from_face = CAMERA @ pose[:3, [0, 1, 3]]
         frame = simulation.paste(_clutter(), view.picture, frame_from_face)
-        return frame, Warp(frame_from_face / frame_from_face[2, 2])
-    pose[:3, 3] *= surface.span
-    pose = pose @ inverse(rigid(surface.object_from_camera[:3, :3], surface.centre))
-    frame = simulation.paste_mesh(_clutter(), mesh_of(view), pose, CAMERA).picture
-    return frame, RigidWarp.of(pose, surface, Camera(CAMERA))
+        return frame, Homography.of(Camera(CAMERA), frame_from_face)
+    pose[:3, 3] *= seen.span
+    pose = pose @ inverse(rigid(seen.object_from_camera[:3, :3], seen.points(np.zeros((1, 2)))[0]))
+    frame = simulation.paste_mesh(_clutter(), mesh_of(view), pose, CAMERA)[0]
+    return frame, model.surface.posed(Camera(CAMERA), pose)
 
 
 def quality(views: Sequence[View], alone: Catalog) -> float:
@@ -66,22 +68,14 @@ def quality(views: Sequence[View], alone: Catalog) -> float:
     rng, passed = np.random.default_rng(0), 0
     for number, (size, tilt, roll, gain, blur) in enumerate(TRIALS):
         view = views[number * min(len(views), 10) // len(TRIALS)]
-        frame, truth = _staged(view, size, tilt, roll)
-        scene = Scene.of(simulation.degrade(frame, rng, gain, blur=blur), Camera(CAMERA))
+        frame, truth = _staged(view, alone.models[0], size, tilt, roll)
+        scene = Scene.of(simulation.degrade(frame, rng, gain, blur=blur), truth.camera)
         passed += any(
-            _is_right(each, truth, size) for each in search(scene, alone, Scope()).findings
+            not each.contradicted and each.apart(warp) < TOLERANCE
+            for each in search(scene, alone, Scope()).findings
+            for warp in (truth, *map(truth.after, each.model.symmetries))
         )
     return passed / len(TRIALS)
-
-
-def _is_right(finding: Finding, truth: Warp, size: float) -> bool:
-    found, places = finding.warp, finding.model.shape.corners
-    if isinstance(found, RigidWarp) and isinstance(truth, RigidWarp):
-        found, places = found.through(truth.surface), truth.facing
-    return not finding.contradicted and any(
-        np.abs(warp.ideal(places) - truth.ideal(places)).mean() < TOLERANCE * size
-        for warp in (found, *map(found.after, finding.model.symmetries))
-    )
 
 
 def described(alike: Sequence[Alternative]) -> list[str]:
@@ -96,10 +90,9 @@ def look_alikes(view: View, model: Model, known: Catalog) -> tuple[Alternative, 
     name = model.info.name
     if not known.infos.keys() - {name}:
         return ()
-    frame, truth = _staged(view, 170, 0, 0)
+    frame, truth = _staged(view, model, 170, 0, 0)
     scene, scores = Scene.of(frame, Camera(CAMERA)), dict[str, float]()
-    focus = truth.facing if isinstance(truth, RigidWarp) else view.shape.corners
-    own = verify(scene, model, Hypothesis(truth, focus, 2.0))
+    own = verify(scene, model, Hypothesis(truth, None, 2.0))
     for each in search(scene, known, Scope()).findings:
         if each.name != name and each.score > ALIKE:
             score = min(each.score, 0.95)

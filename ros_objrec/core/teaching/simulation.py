@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from ..geometry.mesh import Mesh, Rendering, render
+from ..geometry.mesh import Mesh, PrintedMesh
 from ..geometry.transforms import apply
 from ..model.view import FaceShape
 
@@ -49,11 +51,23 @@ def paste(canvas: np.ndarray, picture: np.ndarray, canvas_from_face: np.ndarray)
     return cv2.add(cv2.multiply(canvas, behind, scale=1 / 255), layer[..., :3])
 
 
-def paste_mesh(canvas: np.ndarray, mesh: Mesh, pose: np.ndarray, matrix: np.ndarray) -> Rendering:
+def carton(sides: Sequence[np.ndarray], size: Sequence[float]) -> PrintedMesh:
+    """Six pictures of one size: front, right, back, left, top and bottom. It is centred."""
+    square = np.array([[-1, 1, 1], [-1, -1, 1], [1, -1, 1], [1, 1, 1]]) / 2
+    turns = [(0, k * np.pi / 2, 0) for k in range(4)] + [(k * np.pi / 2, 0, 0) for k in (-1, 1)]
+    vertices = np.vstack([square @ cv2.Rodrigues(np.array(turn, float))[0].T for turn in turns])
+    paint = np.vstack([(square[:, :2] * (0.98, -0.98) + (k + 0.5, 0.5)) / (6, 1) for k in range(6)])
+    faces = (4 * np.arange(6)[:, None] + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3)
+    return PrintedMesh(Mesh.of(vertices * size, faces), paint, np.hstack(sides))
+
+
+def paste_mesh(
+    canvas: np.ndarray, mesh: PrintedMesh, pose: np.ndarray, matrix: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """A copy of a BGR canvas with a mesh drawn into it, and the mesh's depth."""
     mesh = mesh.for_pixels_of(0.7 * apply(pose, mesh.vertices.mean(axis=0))[2] / matrix[0, 0])
-    picture, depth = render(mesh, pose, matrix, canvas.shape[1::-1])
-    return Rendering(np.where(depth[..., None] > 0, picture, canvas), depth)
+    picture, depth = mesh.rendered(matrix @ pose[:3], canvas.shape[1::-1])
+    return np.where(depth[..., None] > 0, picture, canvas), depth
 
 
 def degrade(

@@ -5,14 +5,14 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ..geometry.warp import Warp
+from ..geometry.warp import Homography
 from ..imaging.scene import Scene
-from ..model.model import Appearance
-from ..model.template import Template
+from ..model.face import Face
+from ..model.model import Model
 from ..propose.lines.canvas import SIZE, Canvas
-from ..verify.aligner import align
-from ..verify.coarse_to_fine import fits
-from ..verify.hypothesis import Hypothesis
+from ..refine.alignment import Level, align
+from ..refine.coarse_to_fine import fits
+from ..refine.hypothesis import Hypothesis
 
 SAME = 0.6  # the score of the moved picture from which a frame might prefer it
 REPEATED = 0.8  # the correlation with which the middle of the picture must occur again
@@ -22,12 +22,12 @@ AS_GOOD = 0.85  # of the score that a plain picture gets unturned
 _QUARTER = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
-def turns_of_print(template: Template) -> np.ndarray:
+def turns_of_print(face: Face) -> np.ndarray:
     """Quarter and half turns of the face, (S, 3, 3)."""
-    return _holding(template, template.shape.turns)[0]
+    return _holding(face, face.shape.turns)[0]
 
 
-def turns_of_shape(model: Appearance, canvas: Canvas) -> np.ndarray | None:
+def turns_of_shape(model: Model, canvas: Canvas) -> np.ndarray | None:
     """Turns (S, 3, 3) of any order. None if the model fails on its own picture, or is a ring."""
     assert model.edges is not None
     rim = model.edges.colours[0, model.edges.on_rim].mean(axis=1)
@@ -44,10 +44,12 @@ def turns_of_shape(model: Appearance, canvas: Canvas) -> np.ndarray | None:
 
     def tried(share: float) -> tuple[float, np.ndarray]:
         rotation = np.vstack([cv2.getRotationMatrix2D((0, 0), 360 * share, 1), [0, 0, 1]])
-        start = scene.warp(from_round @ rotation @ np.linalg.inv(from_round) @ canvas_from_face)
-        fit = next(fits(scene, model, Hypothesis(start, model.shape.corners, SIZE / 50)), None)
+        start = Homography.of(
+            scene.camera, from_round @ rotation @ np.linalg.inv(from_round) @ canvas_from_face
+        )
+        fit = next(fits(scene, model, Hypothesis(start, None, SIZE / 50)), None)
         return (
-            (fit.score, canvas.face_from_canvas @ fit.warp.ideal_from_face)
+            (fit.score, canvas.face_from_canvas @ fit.template.ideal_from_face(fit.warp))
             if fit
             else (0, rotation)
         )
@@ -74,15 +76,15 @@ def _angle(turn: np.ndarray | None) -> float:
     return 0.0 if turn is None else np.abs(np.angle(np.linalg.eigvals(turn))).max()
 
 
-def repeats(template: Template) -> np.ndarray:
+def repeats(face: Face) -> np.ndarray:
     """The shortest moves (R, 3, 3), turned or not, by which a pattern repeats."""
-    picture = template.thumbnail
+    picture = face.picture.thumbnail
     rows, columns = picture.shape
     reach = min(rows, columns) // 4
     middle = picture[
         rows // 2 - reach : rows // 2 + reach, columns // 2 - reach : columns // 2 + reach
     ]
-    face_from_pixels = template.shape.face_from_pixels(columns, rows)
+    face_from_pixels = face.shape.face_from_pixels(columns, rows)
     centre = face_from_pixels[:2] @ [columns // 2 - 0.5, rows // 2 - 0.5, 1]
     moves: list[np.ndarray] = []
     for count in range(4 if reach > 3 else 0):
@@ -97,23 +99,30 @@ def repeats(template: Template) -> np.ndarray:
             if all(np.abs(move - other).max() > 0.03 for other in (np.eye(3), *moves)):
                 moves.append(move)
     moves.sort(key=lambda move: np.hypot(*move[:2, 2]))
-    held = _holding(template, moves[: 2 * MAX_REPEATS])[1][:MAX_REPEATS]
+    held = _holding(face, moves[: 2 * MAX_REPEATS])[1][:MAX_REPEATS]
     # A pattern can be stepped both ways. One slight shift alone is chance, on fine texture.
     lone_shift = len(held) == 1 and held[0, 0, 0] > 0.9 and np.abs(held[0, :2, 2]).max() < 0.1
     return held[:0] if lone_shift else held
 
 
-def _holding(template: Template, moves: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _holding(face: Face, moves: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The moves under which the picture agrees with itself: as given, and with exact shifts."""
-    thumbnail, patches = template.thumbnail, template.patches(min(12, template.top_level), 0)
-    scene, face_from_pixels = (
-        Scene.of(thumbnail),
-        template.shape.face_from_pixels(*thumbnail.shape[::-1]),
+    thumbnail, number = face.picture.thumbnail, min(12, face.top_level)
+    scene, given, exact = Scene.of(thumbnail), [], []
+    face_from_pixels, patches = (
+        face.shape.face_from_pixels(*thumbnail.shape[::-1]),
+        face.patches(number, 0),
     )
-    warp, given, exact = Warp(np.linalg.inv(face_from_pixels)), [], []
+    level = Level(scene, face, 0, number, patches, np.arange(len(patches), dtype=np.int32))
     for move in moves:
-        if (fit := align(scene, patches, None, warp.after(move), 0, 4)).score > SAME:
-            found = face_from_pixels @ fit.warp.ideal_from_face
+        fit = align(
+            level,
+            Homography.of(scene.camera, np.linalg.solve(face_from_pixels, move)),
+            level.shown,
+            4,
+        )
+        if fit.patches.evidence > SAME * patches.worth.sum() * patches.spacing:
+            found = face_from_pixels @ face.ideal_from_face(fit.warp)
             given.append(move)
             exact.append(np.column_stack([move[:, :2], found[:, 2] / found[2, 2]]))
     return np.reshape(given, (-1, 3, 3)), np.reshape(exact, (-1, 3, 3))

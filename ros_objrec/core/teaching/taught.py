@@ -10,7 +10,7 @@ import numpy as np
 from ..api.errors import ObjrecError
 from ..geometry.camera import Camera
 from ..geometry.homography import through, transform
-from ..geometry.transforms import inverse
+from ..geometry.transforms import inverse, unit
 from ..model.view import View
 from .marking.edges import shrunk
 from .straighten import register_view
@@ -41,14 +41,14 @@ def _shows(view: View, picture: np.ndarray, camera: Camera | None) -> bool:
 
 def _wrap(views: list[View], label: np.ndarray) -> bool:
     """Whether the views are those of a can with this flat label around it."""
-    surfaces = [view.shape.surface for view in views if view.shape.surface]
+    surfaces = [view.shape.depth_map for view in views if view.shape.depth_map]
     if not 1 < len(surfaces) == len(views):
         return False
     front = surfaces[0]
     rays_from_plane = inverse(front.object_from_camera)[:3, [0, 1, 3]]
     rays_from_label = front.rays_from_face @ views[0].shape.face_from_taught
     label_from_plane = np.linalg.solve(rays_from_label, rays_from_plane)
-    x, _, z = np.vstack([each.samples.points for each in surfaces]).T
+    x, _, z = np.vstack([each.cloud(240)[0] for each in surfaces]).T
     radius = float(np.median(-(x * x + z * z) / np.minimum(2 * z, -1e-9)))
     label, compared = shrunk(label, max(label.shape)), 0
     for view, surface in zip(views, surfaces, strict=True):
@@ -59,10 +59,11 @@ def _wrap(views: list[View], label: np.ndarray) -> bool:
         pixels = transform(label_from_plane, np.dstack([radius * np.arctan2(x, z + radius), y]))
         step = float(np.median(np.abs(np.diff(pixels[..., 0], axis=1))))
         soft = cv2.GaussianBlur(label, (0, 0), min(max(step / 3, 0.1), 20))
-        again = cv2.remap(soft, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR)
+        again = cv2.remap(soft, *cv2.split(pixels.astype(np.float32)), cv2.INTER_LINEAR)
         # The label's ends and the can's rim are too steep to compare.
         shown = cv2.inRange(pixels, np.full(2, 4 * step), np.array(label.shape[1::-1]) - 4 * step)
-        shown[surface.lookup(surface.planes()[1], places) < 0.6] = 0
+        towards = unit(surface.eye - np.dstack([x, y, z]))
+        shown[towards[..., 0] * x + towards[..., 2] * (z + radius) < 0.6 * radius] = 0
         if view.picture.shape[2] == 4:
             shown = np.minimum(shown, view.picture[..., 3])
         if shown.mean() > 25:  # a tenth of the view

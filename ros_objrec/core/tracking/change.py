@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ..imaging.odometry import followed, similarity
 from ..imaging.scene import Scene
 from ..propose.copies import rendering
 from ..propose.jets.features import Region
@@ -48,7 +49,8 @@ class Backdrop:
                 seen, expected
             )  # a near match is more like its past than its picture
         for history in lost:
-            corners = history.predicted.project(history.finding.model.shape.corners, self._octave)
+            corners = history.predicted.project(history.finding.fit.template.corners)
+            corners /= 2**self._octave
             cv2.fillConvexPoly(changed, corners.clip(-1e4, 1e4).astype(np.int32), 1)
         rim = RIM >> self._octave
         if np.count_nonzero(changed[rim:-rim, rim:-rim]) < MIN_CHANGED:
@@ -57,8 +59,8 @@ class Backdrop:
 
     def _draw(self, finding: Finding, scene: Scene, canvas: np.ndarray) -> None:
         """Put the object's picture where it is, as bright as it is."""
-        size = finding.warp.stretch(finding.alignment.anchors).size
-        if drawn := rendering(scene, finding.model.template, finding.warp, size, self._octave):
+        template, size = finding.fit.template, finding.fit.stretch.size
+        if drawn := rendering(scene, template, finding.warp, size, self._octave):
             seen = drawn.part(scene.pyramid[self._octave])
             gain = cv2.mean(seen, drawn.inside)[0] / (cv2.mean(drawn.picture, drawn.inside)[0] + 1)
             np.copyto(drawn.part(canvas), gain * drawn.picture, where=drawn.inside.view(bool))
@@ -82,21 +84,6 @@ def _detail(image: np.ndarray) -> np.ndarray:
 def _motion(before: np.ndarray, now: np.ndarray) -> np.ndarray:
     """The 2x3 map that most of the picture has followed. A wrong one only costs time."""
     starts = (_PROBES * before.shape[::-1]).reshape(-1, 2).astype(np.float32)
-    ends, status, _ = cv2.calcOpticalFlowPyrLK(
-        before,
-        now,
-        starts,
-        starts.copy(),
-        winSize=(11, 11),
-        maxLevel=2,
-        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.05),
-    )
-    held = status.ravel() > 0
-    if np.count_nonzero(held) < 4:
-        return np.eye(2, 3)
-    mapping, _ = cv2.estimateAffinePartial2D(
-        starts[held], ends[held], ransacReprojThreshold=0.4, maxIters=50, refineIters=1
-    )
-    if mapping is None or np.hypot(*mapping[0, :2]) > MAX_ZOOM:
-        return np.eye(2, 3)
-    return mapping
+    ends, held = followed(before, now, starts, starts)
+    mapping = similarity(starts[held], ends[held], 0.4)[0]
+    return np.eye(2, 3) if mapping is None or np.hypot(*mapping[0, :2]) > MAX_ZOOM else mapping[:2]

@@ -8,11 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..api.records import Pose
-from ..geometry.box import FACE_AXES, object_from_face
 from ..geometry.camera import Camera
-from ..geometry.rigid_warp import RigidWarp
 from ..geometry.transforms import apply, inverse, unit
 from ..geometry.warp import Warp
+from ..model.box import object_from_face
 from .tracks import Track
 
 # A mirror pose turns twice as fast as the line of sight, so one that has stayed put while that has
@@ -45,14 +44,9 @@ def _parallax(then: Pose, now: Pose) -> float:
 def _warp(track: Track, now_from_before: np.ndarray, camera: Camera) -> Warp:
     warp, history = track.motion.warp, track.history
     optical = np.eye(4) if camera.optical_from_lens is None else camera.optical_from_lens
-    move = inverse(optical) @ now_from_before @ optical
-    if isinstance(warp, RigidWarp):
-        return warp.at(move @ warp.pose)
-    rays, shape, size = move[:3, :3], history.placement.shape, history.placement.info.size
-    if history.pose is not None:  # without a distance, only the turn can be followed
-        pose = inverse(optical) @ history.pose.matrix
-        normal = pose[:3, :3] @ FACE_AXES[shape.face][:, 2]
-        centre = apply(pose, object_from_face(size, shape)[:, 2] if size else np.zeros(3))
-        rays = rays + np.outer(move[:3, 3], normal) / (normal @ centre)
-    moved = camera.matrix @ rays @ camera.inverse @ warp.ideal_from_face
-    return Warp(moved / moved[2, 2], warp.lens)
+    placement, pose, distance = history.placement, history.pose, None
+    if pose is not None:
+        size = placement.info.size
+        centre = object_from_face(size, placement.shape)[:, 2] if size else np.zeros(3)
+        distance = math.hypot(*apply(inverse(optical) @ pose.matrix, centre))
+    return warp.carried(inverse(optical) @ now_from_before @ optical, distance)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..pipeline import Query
-from ..search import Scope
+from ..search import Query, Scope
 from ..verify.finding import Finding
 from .change import Backdrop
 from .tracks import Track

@@ -8,16 +8,15 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from ..api.records import Pose
-from ..geometry.rigid_warp import RigidWarp
 from ..imaging.pyramid import Window
 from ..imaging.scene import Scene
 from ..propose import copies
+from ..refine.hypothesis import Hypothesis
 from ..resolve import History
 from ..search.catalog import Catalog
 from ..verify.finding import Finding
-from ..verify.hypothesis import Hypothesis
 from ..verify.variants import among_variants
-from ..verify.verification import follow_solid, verify
+from ..verify.verification import verify
 from .motion import Motion
 
 RETRIES = 3  # frames for which a lost instance is still looked for where it should be
@@ -62,7 +61,7 @@ def follow(
         found = [
             variant
             for each in _follow(scene, catalog, track)
-            for variant in among_variants(scene, each, catalog.families.get(each.model.owner))
+            for variant in among_variants(each, *catalog.relatives(each.model))
         ]
         findings += found
         if not any(
@@ -81,32 +80,30 @@ def _follow(scene: Scene, catalog: Catalog, track: Track) -> list[Finding]:
     last, expected = track.history.finding, track.history.predicted
     slack, results = min(0.3 + track.surprise, MAX_SLACK), []
     for each in (last, *track.history.contenders):
-        if model := catalog.models.get(each.model.owner):
+        if model := catalog.owners.get(each.model.owner):
             warp = expected if each is last else each.warp.moved_like(last.warp, expected)
-            if model.body is not None and isinstance(warp, RigidWarp):
-                results.append(follow_solid(scene, model, warp, slack, each))
-            else:
-                usual = max(AS_EVER * each.score, LEAST_USUAL)
-                hypothesis = Hypothesis(warp, each.alignment.support, slack, True, enough=usual)
-                results.append(verify(scene, model, hypothesis, each))
+            usual = max(AS_EVER * each.score, LEAST_USUAL)
+            hypothesis = Hypothesis(warp, each.fit.support, slack, True, enough=usual)
+            results.append(verify(scene, model, hypothesis, each))
     found = [each for each in results if isinstance(each, Finding)]
-    model = catalog.models.get(last.model.owner)
+    model = catalog.owners.get(last.model.owner)
     if found or model is None or track.motion.drift is not None:
         return found
     # Its speed is unknown. What turns up nearby is the best of many, so it needs the full proof.
-    nearby = copies.propose(scene, model, expected, last.alignment.support, JUMP)[:1]
+    nearby = copies.propose(scene, model, expected, last.fit.support, JUMP)[:1]
     results = [verify(scene, model, hypothesis) for hypothesis in nearby]
     return [each for each in results if isinstance(each, Finding)]
 
 
 def _window(scene: Scene, tracks: Sequence[Track]) -> Window | None:
-    """The part of the frame that following these tracks reads, if all are predictable and in it."""
+    """The part of the frame that following these tracks reads, if all are predictable."""
     points = []
     for track in tracks:
-        warp, corners = track.history.predicted, track.history.finding.model.shape.corners
-        if track.surprise > PREDICTABLE or not scene.shows_all(warp, corners):
+        warp, template = track.history.predicted, track.history.finding.fit.template
+        around = template.on_plane(1.25 * template.shape.corners)  # the check reads beyond the rim
+        if track.surprise > PREDICTABLE or warp.camera.distorts or not warp.faces(around).all():
             return None
-        points += warp.project(1.2 * corners).tolist()  # the verdict reads beyond the rim
+        points += warp.ideal(around).clip(-1e4, 1e5).tolist()
     if not points:
         return None
     (xs, ys), margin = zip(*points), 3 * PREDICTABLE

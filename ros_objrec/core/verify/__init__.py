@@ -1,1 +1,1 @@
-"""From a hypothesis to a finding: one aligner, and one verdict."""
+"""From a hypothesis to a finding: refine it, weigh its evidence, draw it and compare."""

@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from .aligner import Fit
+from ..refine.alignment import Fit
 
 # Set on rendered sheets and cans, against flat covers in rendered frames and in real photos.
 EVIDENT = 7.0  # the F statistic of the curved terms; noise, blur and glare seldom reach it
@@ -23,18 +23,18 @@ def bend_of(fit: Fit) -> float:
     A score test asks whether the squares and cubes that a homography lacks would suit the patches.
     Those on a strong bend drop out, so a low score makes the same misfit count for more.
     """
-    reading, patches = fit.patches, fit.patches.patches
-    agreeing = np.flatnonzero(reading.agreeing)
+    term, patches = fit.patches, fit.level.patches
+    agreeing = np.flatnonzero(term.agreeing)
     if len(agreeing) < _FLAT + _CURVED:
         return 0.0
-    centres, steepest = patches.centres[agreeing], patches.steepest[agreeing]
-    squares = np.square(centres)
-    by_shift = steepest[:, :, 2::3]
+    centres = patches.centres[term.chosen[agreeing], :2]
+    system = term.linearise(fit.warp).reshape(-1, 2, _FLAT + 1)[agreeing]
+    squares, by_shift = np.square(centres), system[:, :, 2:6:3]
     curved = (by_shift[..., None] * squares[:, None, None]).reshape(-1, 2, 4)
-    pulls = (reading.slopes[agreeing] / reading.correlations[agreeing, None])[..., None]
-    rows = np.concatenate([steepest, curved, by_shift * (squares * centres)[:, None], pulls], 2)
+    cubic = by_shift * (squares * centres)[:, None]
+    rows = np.concatenate([system[..., :-1], curved, cubic, system[..., -1:]], 2)
     rows = rows.reshape(-1, _FLAT + _CURVED + 1)
-    sums = (rows.T * reading.weights[agreeing].repeat(2)) @ rows
+    sums = (rows.T * term.weights[agreeing].repeat(2)) @ rows
     flat, bent = (_explained(sums, count) for count in (_FLAT, _FLAT + _CURVED))
     noise = (sums[-1, -1] - bent) / (len(rows) - _FLAT - _CURVED)
     if (bent - flat) * patches.spacing**2 <= EVIDENT * _CURVED * max(noise, 0.0):
@@ -46,5 +46,7 @@ def bend_of(fit: Fit) -> float:
 
 def _explained(sums: np.ndarray, count: int) -> float:
     """The sum of squares that the first so many parameters take out of the last column."""
-    pull = sums[:count, -1:]
-    return float(np.vdot(pull, cv2.solve(sums[:count, :count], pull, flags=cv2.DECOMP_CHOLESKY)[1]))
+    gradient = sums[:count, -1:]
+    return float(
+        np.vdot(gradient, cv2.solve(sums[:count, :count], gradient, flags=cv2.DECOMP_CHOLESKY)[1])
+    )

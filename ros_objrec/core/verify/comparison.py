@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache
 import cv2
 import numpy as np
 
-from ..geometry.rigid_warp import RigidWarp
+from ..geometry.homography import transform
 from ..geometry.warp import Warp
 from ..imaging.pyramid import resample, to_grey
 from ..imaging.scene import Scene
@@ -18,7 +18,6 @@ from ..model.reference import BLURS, Print, Reference, halved, is_colourless, lo
 NOISE = 4.0  # squared grey levels of detail, in normal light, that say nothing
 MAX_CAST = 1.4  # the most by which the light may favour one channel
 STIFFNESS = 1e-3  # of a face against bending, for each unit of print that asks for it
-FLAT = 0.9  # a fit with this score leaves no room for a bend
 WORTH_BENDING = 1.04  # the factor by which a bend must raise the agreement
 SHEEN_BREADTH = 7  # pixels of the grid
 _RESTRAINT = np.diag(np.array([1e-6, 1e-4, 0.01, 0.003, 0.002, 0.002, 0.005, 0.005], np.float32))
@@ -49,25 +48,28 @@ class Comparison:
         return (seen.view(np.complex64) * taught.view(np.complex64).conj())[..., 0]
 
 
-def compare(scene: Scene, reference: Reference, warp: Warp, may_bend: bool) -> Comparison:
-    octave = max(0, round(math.log2(max(warp.stretch().size, 16) / 106)))
-    places, sharp = reference.places, reference.blurred(1, False)
-    seen, shown = _rectified(scene, warp, places, octave)
+def compare(
+    scene: Scene, reference: Reference, warp: Warp, size: float, may_bend: bool, shaded: bool
+) -> Comparison:
+    """`size` is the template's in the frame. A `shaded` surface catches the light as it turns."""
+    octave = max(0, round(math.log2(max(size, 16) / 106)))
+    pixels, sharp = warp.project(reference.points), reference.blurred(1, False)
+    shown = np.ones(reference.inside.shape, np.float32)
+    shown *= scene.holds(pixels[::2, ::2]) & warp.faces(reference.points[::2, ::2])
+    seen = _rectified(scene, pixels, octave)
     likeness = _likeness(seen, sharp)
     if may_bend:
-        bent = places + _bend(reference, seen, sharp, shown)
-        unbent = _rectified(scene, warp, bent, octave)
-        better = _likeness(unbent[0], sharp)
+        bent = reference.points.copy()
+        bent[..., :2] += _bend(reference, seen, sharp, shown)
+        unbent = _rectified(scene, warp.project(bent), octave)
+        better = _likeness(unbent, sharp)
         before, after = (np.vdot(each * each * each, reference.core) for each in (likeness, better))
         if after > WORTH_BENDING * abs(before):
-            (seen, shown), likeness = unbent, better
-
-    if isinstance(warp, RigidWarp):
-        seen = _without_sheen(
-            seen, sharp, np.square(np.maximum(likeness, 0)) * reference.core * shown
-        )
+            seen, likeness = unbent, better
+    if shaded:
+        agreeing = np.square(np.maximum(likeness, 0)) * reference.core * shown
+        seen = _without_sheen(seen, sharp, agreeing)
         likeness = _likeness(seen, sharp)
-
     colourless = reference.colourless or is_colourless(seen.colours)
     valid = reference.core * shown
     trust = np.square(np.square(np.maximum(likeness, 0))) * valid
@@ -108,11 +110,8 @@ def _without_sheen(seen: Print, taught: Print, agreeing: np.ndarray) -> Print:
     return Print.of(found - light, np.maximum(seen.colours - halved(light)[..., None], 0))
 
 
-def _rectified(
-    scene: Scene, warp: Warp, places: np.ndarray, octave: int
-) -> tuple[Print, np.ndarray]:
-    """The frame on the grid, and where it shows that."""
-    pixels = warp.project(places)
+def _rectified(scene: Scene, pixels: np.ndarray, octave: int) -> Print:
+    """The frame on the grid."""
     grey = resample(scene.pyramid[octave], pixels * np.float32(0.5**octave))
     colours = halved(scene.colours(pixels))
     colours = cv2.cvtColor(colours, cv2.COLOR_GRAY2BGR) if colours.ndim == 2 else colours
@@ -120,10 +119,7 @@ def _rectified(
     colours = colours.astype(np.float32)
     colours += cv2.cvtColor(halved(grey) - to_grey(colours), cv2.COLOR_GRAY2BGR)
     np.maximum(colours, 0, out=colours)
-    shown = np.ones(colours.shape[:2], np.float32)
-    if not scene.shows_all(warp, places[[0, 0, -1, -1], [0, -1, 0, -1]]):
-        shown *= scene.holds(pixels[::2, ::2]) & warp.faces(places[::2, ::2])
-    return Print.of(grey, colours), shown
+    return Print.of(grey, colours)
 
 
 def _likeness(seen: Print, taught: Print) -> np.ndarray:
@@ -180,7 +176,8 @@ def _lights(reference: Reference, taught: Print) -> tuple[np.ndarray, np.ndarray
     mix, or one colour could pass for another.
     """
     tone = taught.colours.reshape(-1, 3).T / 128 - 1
-    x, y = np.broadcast_to(halved(reference.places).reshape(-1, 2).T[:, None], (2, *tone.shape))
+    places = transform(reference.face_from_grid, 2.0 * np.indices(reference.inside.shape[::-1]).T)
+    x, y = np.broadcast_to(places.reshape(-1, 2).T[:, None].astype(np.float32), (2, *tone.shape))
     terms = [np.ones_like(tone), tone, tone**2, tone - _MEAN @ tone, x, y, x * tone, y * tone]
     design = np.stack(terms, axis=1)
     return design, np.ascontiguousarray(design[..., ::5])

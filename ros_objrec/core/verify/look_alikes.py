@@ -6,11 +6,10 @@ import math
 
 import numpy as np
 
-from ..geometry.homography import transform
 from ..imaging.light import squared_distance
 from ..imaging.pyramid import resample
+from ..model.reference import halved
 from .finding import Finding
-from .network import CELL
 
 MIN_DIFFERENCE = 7.0  # grey levels in normal light
 NOISE_FACTOR = 2.5  # a difference must be this many times the frame's typical residual
@@ -26,10 +25,8 @@ def preference(first: Finding, second: Finding) -> float | None:
     if first.verdict.comparison is second.verdict.comparison:
         return None
     own, other = (_residuals(each) for each in (first, second))
-    cells = (np.indices(own.shape[1::-1], np.float32).T + 0.5) * np.float32(2 / CELL) - 0.5
-    ideal = first.warp.ideal(transform(first.verdict.face_from_cells, cells))
-    cells = transform(np.linalg.inv(second.verdict.face_from_cells), second.warp.on_face(ideal))
-    other = resample(other, (cells + 0.5) * (CELL / 2) - 0.5)
+    ideal = first.warp.ideal(halved(first.verdict.comparison.reference.points))
+    other = resample(other, (second.grid_at(ideal) - 0.5) / 2)
     valid = np.minimum(own[..., 3], other[..., 3]) > 0.99
     own, other = own[valid, :3], other[valid, :3]
     if not len(own):

@@ -8,29 +8,27 @@ import numpy as np
 
 from ..geometry.homography import transform
 from ..geometry.warp import Warp
-from ..imaging.scene import Scene
-from ..model.model import Appearance
+from ..model.model import Model
 from ..model.patches import PATCH
-from .aligner import Fit, align
-from .patch_term import patches_for
+from ..refine.alignment import Fit, Level, align
 
-STEPS = 12
-GOES_ON = 0.6  # of the patches that a shift puts beyond the outline
+MAX_STEPS = 12
+CONTINUING = 0.6  # of the patches that a shift puts beyond the outline
 
 
-def best_repeat(scene: Scene, model: Appearance, warp: Warp) -> Warp:
+def best_repeat(model: Model, fit: Fit) -> Warp:
     """The repeat at which most of the picture agrees."""
-    stretch = warp.stretch()
+    stretch = fit.template.stretch(fit.warp)
     if not stretch.plausible:
-        return warp
+        return fit.warp
     octave = max(0, int(math.log2(stretch.size / 64)))
 
     def tried(start: Warp) -> Fit:
-        patches = patches_for(scene, model.template, start, stretch, octave)
-        return align(scene, patches, None, start, octave, 2)
+        level = Level.of(fit.level.scene, fit.template, start, stretch, octave)
+        return align(level, start, level.shown, 2, with_edges=False)
 
-    best = tried(warp)
-    for _ in range(STEPS):
+    best = tried(fit.warp)
+    for _ in range(MAX_STEPS):
         other = max((tried(best.warp.after(m)) for m in model.repeats), key=lambda f: f.evidence)
         if other.evidence < 1.01 * best.evidence:
             break
@@ -38,16 +36,14 @@ def best_repeat(scene: Scene, model: Appearance, warp: Warp) -> Warp:
     return best.warp
 
 
-def goes_on(scene: Scene, model: Appearance, fit: Fit) -> list[bool]:
+def goes_on(model: Model, fit: Fit) -> list[bool]:
     """For each way that shows, whether the pattern continues past the outline, like a floor."""
     ways = []
     for move in model.repeats @ model.repeats:
         beyond = fit.warp.after(move)
-        patches = patches_for(
-            scene, model.template, beyond, fit.warp.stretch(fit.support), fit.octave
-        )
-        clear = np.abs(transform(move, patches.centres)) - model.shape.half_extent
-        patches = patches[clear.max(axis=1) > PATCH / 2 / patches.size]
-        if len(patches) >= 4:
-            ways.append(align(scene, patches, None, beyond, fit.octave, 2).score > GOES_ON)
+        level = Level.of(fit.level.scene, fit.template, beyond, fit.stretch, fit.level.octave)
+        places = transform(move, level.patches.centres[level.shown, :2])
+        clear = (np.abs(places) - model.shape.half_extent).max(axis=1)
+        if len(chosen := level.shown[clear > PATCH / 2 / level.patches.size]) >= 4:
+            ways.append(align(level, beyond, chosen, 2, with_edges=False).score > CONTINUING)
     return ways

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from ..imaging.light import GREY, squared_distance
-from ..imaging.scene import Scene
 from ..model.family import Family
 from ..model.model import Model
+from ..refine.hypothesis import Hypothesis
 from .comparison import Comparison
 from .finding import Finding
-from .hypothesis import Hypothesis
 from .look_alikes import DECISIVE, margins, preference
 from .verification import verify
 
@@ -21,17 +21,29 @@ SWITCHES = 2  # the second member's comparison is fitted to truer colours, and s
 OUTLYING = 20.0  # grey levels, beyond which a cover counts little more against one than another
 
 
-def among_variants(scene: Scene, finding: Finding, family: Family | None) -> list[Finding]:
-    """The member that the frame shows, and then those that it does not rule out."""
+def among_variants(
+    finding: Finding, family: Family | None, prints: Sequence[Model]
+) -> list[Finding]:
+    """The member that the frame shows, and then those that it does not rule out.
+
+    Where it has no family, the other `prints` of its object are tried one by one.
+    """
+    scene = finding.fit.level.scene
+    hypothesis = Hypothesis(finding.warp, finding.fit.support, 0.5, strong=True)
+    for model in prints:
+        if finding.contradicted and model is not finding.model:
+            other = verify(scene, model, hypothesis)
+            finding = other if isinstance(other, Finding) and not other.contradicted else finding
     if family is None or not (family.has_variants or finding.contradicted):
         return [finding]
     tried = [finding.model]
-    while len(tried) <= SWITCHES and finding.verdict.age == 0:  # an older one has had its turn
+    while (
+        len(tried) <= SWITCHES and finding.verdict.reading.age == 0
+    ):  # an older one has had its turn
         closest = _read(family, finding.model, finding.verdict.comparison, finding.contradicted)[0]
         if closest in tried:
             break
         tried.append(closest)
-        hypothesis = Hypothesis(finding.warp, finding.alignment.support, 0.5, strong=True)
         other = verify(scene, closest, hypothesis)
         if not isinstance(other, Finding):
             break

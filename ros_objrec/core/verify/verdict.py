@@ -10,47 +10,73 @@ import numpy as np
 
 from ..geometry.homography import transform
 from .comparison import Comparison
+from .network import CELL
 
-DOUBT = 1.55  # the log odds of another print from which a name is withheld
+NEAR_ODDS = 1.55  # the log odds of another print from which a name is withheld
 CERTAIN = 9.0  # log odds
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
-    """Log odds on a grid of cells. A cell that neither contradicts nor agrees is covered."""
+class Reading:
+    """What the colours say, as log odds on a grid of cells."""
 
+    comparison: Comparison
     contradicting: np.ndarray
     agreeing: np.ndarray
-    face_from_cells: np.ndarray
-    comparison: Comparison
-    glance: np.ndarray | None = None  # a track's cells, in colour, when it was given
-    age: int = 0  # frames
+    glance: np.ndarray | None = None  # the frame's colours in a track's cells, when it was made
+    age: int = 0  # frames for which those have stayed the same
 
-    @cached_property
-    def doubt(self) -> float:
-        """The log odds that the print is another, anywhere."""
-        return float(np.log(np.exp(self.contradicting.astype(float)).sum()))
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """A reading, with all else that is known. A cell that says neither is covered."""
+
+    reading: Reading
+    contradicting: np.ndarray
+    hidden: np.ndarray  # the cells that lie outside the frame, or that depth puts behind something
 
     @property
-    def places(self) -> np.ndarray:
-        """The face point (rows, columns, 2) of each cell."""
-        return transform(self.face_from_cells, np.indices(self.agreeing.shape[::-1], float).T)
+    def comparison(self) -> Comparison:
+        return self.reading.comparison
 
-    def cells_of(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and columns that hold these face points (N, 2)."""
-        x, y = np.rint(transform(cv2.invert(self.face_from_cells)[1], places)).T
-        rows, columns = self.agreeing.shape
-        return y.clip(0, rows - 1).astype(int), x.clip(0, columns - 1).astype(int)
+    @property
+    def agreeing(self) -> np.ndarray:
+        return self.reading.agreeing
+
+    @cached_property
+    def odds(self) -> float:
+        """The log odds that it is another object, by any cell."""
+        return float(np.log(np.exp(self.contradicting.astype(float)).sum()))
+
+    @cached_property
+    def inside(self) -> np.ndarray:
+        """Which cells lie on the object."""
+        return middles(self.comparison.reference.mask) > 127
+
+    @property
+    def points(self) -> np.ndarray:
+        """Each cell's point of the model."""
+        return middles(self.comparison.reference.points)
+
+    @cached_property
+    def printed(self) -> np.ndarray:
+        """Which cells show print that is known."""
+        return middles(self.comparison.reference.inside, CELL // 2) > 0.5
 
     @cached_property
     def covered(self) -> np.ndarray:
-        return np.maximum(self.contradicting + 1, self.agreeing) < 0
+        unread = np.maximum(self.contradicting + 1, self.agreeing) < 0
+        return self.hidden | (unread & (self.printed | ~self.inside))
 
     @property
-    def in_view(self) -> float:
-        """The share of the object that is neither covered nor outside the frame."""
-        inside = self.comparison.reference.inside[2::4, 2::4]
-        return float(np.vdot(inside, ~self.covered) / (inside.sum() + 1e-6))
+    def visible(self) -> float:
+        """The share of the silhouette that is neither covered nor outside the frame."""
+        return _share(~self.covered, self.inside)
+
+    @property
+    def explained(self) -> float:
+        """The share that shows the taught print, of all that is not known to be hidden."""
+        return _share(self.agreeing > 0, self.printed & ~self.hidden)
 
     def with_odds(self, cells: np.ndarray | tuple[np.ndarray, ...], odds: float) -> Verdict:
         """The verdict once other evidence has said whether these cells contradict."""
@@ -58,9 +84,25 @@ class Verdict:
         contradicting[cells] = odds
         return replace(self, contradicting=contradicting)
 
+    def cells_of(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns that hold these face points (N, 2) of its template."""
+        grid = transform(cv2.invert(self.comparison.reference.face_from_grid)[1], places)
+        (x, y), (rows, columns) = (grid.T + 0.5) / CELL, self.agreeing.shape
+        return y.clip(0, rows - 1).astype(int), x.clip(0, columns - 1).astype(int)
+
     def differences(self) -> tuple[np.ndarray, ...]:
-        """Polygons on the face around the cells that contradict most."""
+        """Polygons on its template around the cells that contradict most."""
         fine = cv2.resize(self.contradicting, None, None, 4, 4, cv2.INTER_NEAREST)
         marked = (fine > min(-0.5, float(fine.max()) - 1.5)).view(np.uint8)
         outlines = cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        return tuple(transform(self.face_from_cells, (each[:, 0] - 1.5) / 4) for each in outlines)
+        mapping = self.comparison.reference.face_from_grid
+        return tuple(transform(mapping, each[:, 0] * CELL / 4 + 0.5) for each in outlines)
+
+
+def middles(image: np.ndarray, cell: int = CELL) -> np.ndarray:
+    """The middle pixel of each cell."""
+    return image[cell // 2 :: cell, cell // 2 :: cell]
+
+
+def _share(cells: np.ndarray, among: np.ndarray) -> float:
+    return np.count_nonzero(cells & among) / max(int(np.count_nonzero(among)), 1)

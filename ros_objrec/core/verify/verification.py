@@ -1,145 +1,104 @@
-"""The way of every hypothesis: align it, rule out chance, and judge the surface."""
+"""The way of every hypothesis, a track's too: refine it, rule out chance, and check it."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..geometry.rigid_warp import RigidWarp
 from ..imaging.scene import Scene
 from ..model.model import Model
-from .aligner import Fit
-from .coarse_to_fine import CLEAR, fits
-from .finding import CONVINCING, Finding, Rejection
-from .holding import depth_agreement, held
-from .hypothesis import Hypothesis
-from .judgement import judge
+from ..refine.alignment import Fit
+from ..refine.coarse_to_fine import fits
+from ..refine.hypothesis import Hypothesis
+from .check import check
+from .finding import CONVINCING, SAME_PLACEMENT, Finding, Rejection
+from .ranging import Ranging
 from .repeats import best_repeat, goes_on
-from .solids import (
-    HELD_SCORE,
-    RigidAlignment,
-    held_alignment,
-    in_best_view,
-    rigid_alignment,
-    unmirrored,
-)
-from .uncertainty import alignment_of
 
-# The unrepeated evidence that an object needs, less this much for each unit of its score.
-# docs/recognition.md has what chance reaches.
-PROOF, PROOF_BY_SCORE = 9.5, 5.0
-# A track is one hypothesis, not the best of thousands, so chance reaches far less.
-TRACK_PROOF, TRACK_SCORE = 4.0, 0.3
-UNMOVED = 0.99  # of its last score; a slip to another repeat of a pattern costs more
-SEAMLESS = 0.95  # the score from which a pattern that goes on all round is not stepped
+# Evidence counts separate, distinctive things that agree. docs/recognition.md has what chance does.
+PROOF = 9.5
+SCORE_EVIDENCE = 5.0  # for a score of 1
+DEPTH_EVIDENCE = 4.0  # for depth that shows all of the surface in place
+TRACK_EVIDENCE = 4.0  # a track is one hypothesis, and not the best of thousands
+MIN_STROKES = 7.5  # a warp can fit four to anything; fewer count only if they are all there are
+MIN_EXPLAINED = 0.55  # a smaller part of a shape without print could be part of many
+MAX_ERROR = 0.04  # of the corners, as a share of the size; twice as much for a track
+MIN_IN_FRAME, MIN_FRAME_FILLED = 0.3, 0.15  # of the surface, or else of the frame
 GOES_ON = "its pattern goes on beyond its outline"
-KEPT = 0.5  # of its last score; a steeper fall may mean another object
-# The standard error of the corners, in units of the face's size. A track may pass through views so
-# steep that this is a pixel or two, and its covariance then says so.
-MAX_ERROR, TRACK_ERROR = 0.04, 0.08
-BY_PRINT = 0.3  # the score under which a solid's track leans on its shape too
-MIN_IN_FRAME, MIN_FRAME_FILLED = 0.3, 0.15  # of the face, or else of the frame
-ENOUGH_STROKES = 7.5  # a warp can fit four to anything; fewer than this count only if they are all
-PLAIN_IN_VIEW = 0.55  # a smaller part of a plain object could be part of many
+AGAIN = "it has been found there already"
 _GRID = np.dstack(np.meshgrid(*[np.linspace(-0.9, 0.9, 10)] * 2)).reshape(-1, 2)
 
 
 def verify(
-    scene: Scene, model: Model, hypothesis: Hypothesis, past: Finding | None = None
+    scene: Scene,
+    model: Model,
+    hypothesis: Hypothesis,
+    last: Finding | None = None,
+    known: Sequence[Finding] = (),
 ) -> Finding | Rejection:
-    """`past` is what a track found of this model a moment ago."""
+    """`last` is what a track found a moment ago, and `known` what this frame has given so far."""
     rejection = Rejection(model, "the pixels there do not resemble it")
     for fit in fits(scene, model, hypothesis):
-        may_slip = len(model.repeats) and not (past and fit.score > UNMOVED * past.score)
-        if may_slip and fit.score > SEAMLESS and min(goes_on(scene, model, fit), default=False):
-            return Rejection(model, GOES_ON, fit.evidence)
+        # A slip to another repeat of a pattern would have cost a track some of its score.
+        may_slip = len(model.repeats) and not (last and fit.score > 0.99 * last.score)
         if may_slip:
-            warp = best_repeat(scene, model, fit.warp)
-            whole = Hypothesis(warp, model.shape.corners, 2.0, strong=True)
-            fit = next(fits(scene, model, whole), fit)
-        proven = _is_proven(model, fit, past)
-        if proven and model.body:
-            fit, others = unmirrored(scene, model, fit)
-            return _solid(scene, *in_best_view(scene, model, fit), others, past)
-        if proven:
-            if may_slip and any(goes_on(scene, model, fit)):
+            if fit.score > 0.95 and min(goes_on(model, fit), default=False):
                 return Rejection(model, GOES_ON, fit.evidence)
-            alignment, error = alignment_of(fit, model.template)
-            if error < (TRACK_ERROR if past else MAX_ERROR) and _is_in_view(scene, model, fit):
-                verdict = judge(scene, model, fit, past.verdict if past else None)
-                if model.lines is None or verdict.in_view > PLAIN_IN_VIEW:
-                    return Finding(model, fit.warp, alignment, fit.doubted, verdict)
-            reason = "too little of it shows to place its outline"
-        else:
-            reason = f"too little of it agrees ({fit.score:.0%})"
-        if fit.evidence > rejection.evidence:
-            rejection = Rejection(model, reason, fit.evidence)
+            whole = Hypothesis(best_repeat(model, fit), None, 2.0, strong=True)
+            fit = next(fits(scene, model, whole), fit)
+        if any(_repeats(model, fit, each) for each in known):
+            return Rejection(model, AGAIN)
+        result = _judged(model, fit, last)
+        if may_slip and isinstance(result, Finding) and any(goes_on(model, fit)):
+            return Rejection(model, GOES_ON, fit.evidence)
+        if isinstance(result, Finding):
+            return result
+        rejection = max(rejection, result, key=lambda each: each.evidence)
     return rejection
 
 
-def follow_solid(
-    scene: Scene, model: Model, warp: RigidWarp, slack: float, past: Finding
-) -> Finding | Rejection:
-    """A track of a solid passes from view to view as it turns."""
-    body = model.body
-    assert body is not None
-    model = body.best_view(warp.eye, model)
-    assert model.shape.surface is not None
-    warp = warp.through(model.shape.surface)
-    fit, seen = None, past.alignment
-    in_doubt = seen.others if isinstance(seen, RigidAlignment) else ()
-    if len(warp.facing) and past.score > HELD_SCORE:
-        fit = next(fits(scene, model, Hypothesis(warp, warp.facing, slack, strong=True)), None)
-    if fit and fit.score > BY_PRINT and _is_proven(model, fit, None):
-        fit, others = unmirrored(scene, model, fit) if in_doubt else (fit, ())
-        return _solid(scene, model, fit, others, past)
-    if isinstance(past.warp, RigidWarp):  # it may have stopped, and shape cannot catch up far
-        warp = max(warp, warp.at(past.warp.pose), key=lambda each: depth_agreement(scene, each))
-    fit = held(scene, model, warp, slack, body.cloud(warp.eye))
-    if fit is None:
-        return Rejection(model, "neither its print nor its shape is where it was expected")
-    # What is turned away says nothing new of a name.
-    return Finding(model, fit.warp, held_alignment(fit, body, in_doubt), fit.doubted, past.verdict)
+def _repeats(model: Model, fit: Fit, known: Finding) -> bool:
+    same = known.model is model and known.apart(fit.warp) < SAME_PLACEMENT
+    return same and known.score > (1.0 if known.contradicted else CONVINCING) * fit.score
 
 
-def _solid(
-    scene: Scene, model: Model, fit: Fit, others: tuple[np.ndarray, ...], past: Finding | None
-) -> Finding | Rejection:
-    assert model.body is not None
-    alignment, error = rigid_alignment(fit, model.body, others)
-    if error > (TRACK_ERROR if past else MAX_ERROR):
+def _judged(model: Model, fit: Fit, last: Finding | None) -> Finding | Rejection:
+    tracked = last is not None and fit.score > last.score / 2
+    by_print, by_shape = _evidence(model, fit)
+    needed = PROOF - TRACK_EVIDENCE * tracked
+    if by_print + by_shape < needed or len(fit.support) < 5:
+        return Rejection(model, f"too little of it agrees ({fit.score:.0%})", fit.evidence)
+    if fit.outline_error > MAX_ERROR * (1 + tracked) or not _is_in_view(fit):
         return Rejection(model, "too little of it shows to place its outline", fit.evidence)
-    if past and not past.contradicted and fit.score < CLEAR:
-        verdict = past.verdict  # turning away looks much like another print
-    else:
-        verdict = judge(scene, model, fit, past.verdict if past and past.model is model else None)
-    return Finding(model, fit.warp, alignment, fit.doubted, verdict)
+    ranging = Ranging.of(fit)
+    verdict = check(model, fit, ranging, last.verdict.reading if last else None)
+    by_shape_alone = model.lines or (by_print < needed and not model.edges)
+    if by_shape_alone and verdict.visible < MIN_EXPLAINED:
+        return Rejection(model, "its outline is there, but too little of its surface", fit.evidence)
+    return Finding(model, fit, ranging, verdict)
 
 
-def _is_proven(model: Model, fit: Fit, past: Finding | None) -> bool:
-    if len(fit.support) < 5:
-        return False
-    if past is not None and fit.score > max(CONVINCING, UNMOVED * past.score):
-        return True
-    if past is not None and fit.score > max(TRACK_SCORE, KEPT * past.score):
-        # Steep views smear the patches into a few like stripes, which must not end a track.
-        return fit.proves(TRACK_PROOF) or fit.evidence * fit.score**2 > PROOF / 4
-    # A pattern's corners are all alike, but nearly all of many agree only with the pattern itself.
-    patches = fit.patches.patches
-    corners = fit.patches.credit[patches.worth > 0.5].sum() * patches.spacing
-    needed = PROOF - PROOF_BY_SCORE * fit.score
+def _evidence(model: Model, fit: Fit) -> tuple[float, float]:
+    """That of its print, and that of its edges, silhouette and depth."""
+    patches, by_shape = fit.patches, fit.edges.evidence if fit.edges else 0.0
+    distinct = patches.unrepeated_evidence(32)
+    if distinct < PROOF:
+        distinct = max(distinct, patches.unrepeated_evidence())
+    # A pattern's parts are all alike, but nearly all of them agree only with the pattern itself.
+    alike = max(float(patches.credit @ (patches.patches.worth[patches.chosen] > 0.5)) - distinct, 0)
+    by_print = distinct + alike * fit.score**8 / 2 + SCORE_EVIDENCE * fit.score
     if model.lines and fit.edges and fit.evidence < 2.5 * PROOF:
-        enough = min(ENOUGH_STROKES, CONVINCING * (fit.edges.edges.strokes.max() + 1))
-        needed += fit.edges.evidence * (fit.edges.evidence < enough)
-    return (fit.score > 0.9 and corners > 2.5 * PROOF) or fit.proves(needed)
+        by_shape *= by_shape >= min(MIN_STROKES, CONVINCING * (fit.edges.edges.strokes.max() + 1))
+    return by_print, by_shape + (DEPTH_EVIDENCE * fit.depth.agreement if fit.depth else 0.0)
 
 
-def _is_in_view(scene: Scene, model: Model, fit: Fit) -> bool:
+def _is_in_view(fit: Fit) -> bool:
     """False if the frame's edge leaves only a strip, which seldom tells variants apart."""
-    if scene.shows_all(fit.warp, model.shape.corners):
+    scene, template = fit.level.scene, fit.template
+    if len(fit.level.shown) > len(fit.level.patches) * 0.9 > 0:
         return True
-    share = float(scene.shows(fit.warp, _GRID * model.shape.half_extent).mean())
-    area = share * fit.warp.stretch(fit.support).size ** 2
-    return (
-        share >= MIN_IN_FRAME
-        or area >= MIN_FRAME_FILLED * scene.pyramid.rows * scene.pyramid.columns
-    )
+    points = template.on_plane(_GRID * template.shape.half_extent)
+    share = float((scene.holds(fit.warp.project(points)) & fit.warp.faces(points)).mean())
+    filled = share * fit.stretch.size**2 / (scene.pyramid.rows * scene.pyramid.columns)
+    return share >= MIN_IN_FRAME or filled >= MIN_FRAME_FILLED

@@ -151,4 +151,5 @@ def _detection(message: msg.Detection) -> Detection:
         tuple(map(polygon, message.differences)),
         polygon(message.outline),
         (message.centre.x, message.centre.y, message.centre.z),
+        visible=message.visible,
     )

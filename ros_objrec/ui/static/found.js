@@ -9,7 +9,10 @@ import { path, place } from "./stage.js";
 const LINGER = 700; // milliseconds that a row outlasts its object, so that a click can land
 const rows = new Map();
 
-const metres = (distance) => `${distance.toFixed(distance < 10 ? 2 : 1)} m`;
+function range({ position }) {
+  const metres = Math.hypot(...position);
+  return `${metres.toFixed(metres < 10 ? 2 : 1)} m`;
+}
 
 export function draw(found) {
   $("#drawn").replaceChildren(...found.flatMap(figure));
@@ -28,12 +31,12 @@ function figure({ near, outline, differences, axes }) {
   ];
 }
 
-function label({ name, near, distance, outline }) {
+function label({ name, near, pose, outline }) {
   const made = element(
     "span",
     { className: near ? "label near" : "label" },
     element("bdi", {}, near ? `like ${name}` : name),
-    distance === null ? "" : element("small", {}, metres(distance)),
+    pose ? element("small", {}, range(pose)) : "",
   );
   const [xs, ys] = [0, 1].map((axis) => outline.map((point) => point[axis]));
   place(made, [(Math.min(...xs) + Math.max(...xs)) / 2, Math.min(...ys)]);
@@ -45,7 +48,7 @@ export function list(found) {
   const now = performance.now();
   const copies = new Map();
   for (const each of found) {
-    const track = JSON.stringify([each.name, each.track, each.near]);
+    const track = JSON.stringify([each.name, each.track_id, each.near]);
     copies.set(track, (copies.get(track) ?? 0) + 1); // without tracking, all have track 0
     const key = track + copies.get(track);
     if (!rows.has(key)) rows.set(key, { row: $("#found").appendChild(newRow(each)) });
@@ -62,7 +65,7 @@ export function list(found) {
   say($("#found-count"), String(found.filter((each) => !each.near).length));
 }
 
-function newRow({ name, track, near }) {
+function newRow({ name, track_id: track, near }) {
   const row = element(
     "li",
     { className: near ? "near" : "" },
@@ -81,14 +84,15 @@ function newRow({ name, track, near }) {
 
 function fill(row, each) {
   const signed = (value) => `${value <= -0.0005 ? "−" : "+"}${Math.abs(value).toFixed(3)}`;
-  const where = each.position?.map((value, axis) => `${"xyz"[axis]} ${signed(value)}`).join("  ");
-  say($("small", row), where ?? "no pose");
-  say($(".distance", row), each.distance === null ? "" : metres(each.distance));
+  const where = each.pose?.position.map((value, axis) => `${"xyz"[axis]} ${signed(value)}`);
+  say($("small", row), where?.join("  ") ?? "no pose");
+  say($(".distance", row), each.pose ? range(each.pose) : "");
+  const others = each.alternatives.map(({ name }) => name).join(" or ");
   const remarks = [
     each.differences.length && "Near match: its print differs where marked.",
     each.size_conflict && `Near match: depth makes it ${each.size_conflict.toFixed(3)} m wide.`,
-    each.alternatives.length && `Could also be ${each.alternatives.join(" or ")}.`,
-    each.ambiguous && "Its orientation is ambiguous.",
+    others && `Could also be ${others}.`,
+    each.pose?.ambiguous && "Its orientation is ambiguous.",
   ];
   say($("p", row), remarks.filter(Boolean).join(" "));
   // Another size is another product, which no further view can change.

@@ -103,7 +103,9 @@ def test_a_frozen_frame_reaches_the_node_with_its_depth(robot):
     report = robot.ask(f"stills/{still['id']}/learn", lesson)
     assert report["size_source"] == "depth"
     assert report["size"][0] == pytest.approx(CAT.width, rel=0.02)
-    assert robot.frame_with("cat")["found"][0]["position"] == pytest.approx(CAT.position, abs=0.007)
+    assert robot.frame_with("cat")["found"][0]["pose"]["position"] == pytest.approx(
+        CAT.position, abs=0.007
+    )
     assert "exists already" in robot.refusal(f"stills/{still['id']}/learn", lesson)
     assert "unprintable" in robot.refusal("forget", {"name": "cat\0nip"})
     assert "No object is named" in robot.refusal("thumbnail?name=tea")

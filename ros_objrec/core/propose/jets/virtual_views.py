@@ -44,7 +44,7 @@ def view_features(view: View) -> ViewFeatures:
     grey = to_grey(view.picture)
     alpha = view.picture[..., 3] if view.picture.shape[2] == 4 else np.full((1, 1), 255, np.uint8)
     parts = []
-    reach = view.shape.surface.reach if view.shape.surface else np.pi / 2
+    reach = view.shape.depth_map.reach if view.shape.depth_map else np.pi / 2
     for size, tilt, directions in VIEWS:
         if tilt * np.cos(reach) > 1.2:  # a neighbouring view of the solid shows that for real
             continue

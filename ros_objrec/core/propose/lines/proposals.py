@@ -34,12 +34,13 @@ def propose(scene: Scene, models: Sequence[Model]) -> tuple[np.ndarray, np.ndarr
 
 def alike(homographies: np.ndarray, model: Model, warp: Warp) -> np.ndarray:
     """Which homographies put the model where this warp does, or one of its turns."""
+    template = model.surface.template(warp)
     corners = np.column_stack([model.shape.corners, np.ones(4)]).T
-    turns = warp.ideal_from_face @ np.concatenate([np.eye(3)[None], model.symmetries])
+    turns = template.ideal_from_face(warp) @ np.concatenate([np.eye(3)[None], model.symmetries])
     ends = np.concatenate([turns, homographies]) @ corners
     ends = ends[:, :2] / ends[:, 2:]
     apart = np.abs(ends[len(turns) :, None] - ends[: len(turns)]).mean((2, 3)).min(1)
-    return apart <= ALIKE * warp.stretch().size
+    return apart <= ALIKE * template.stretch(warp).size
 
 
 def _propose(

@@ -59,7 +59,7 @@ def screen(
     if len(keep) > MAX_LOOKED_AT:
         rest = keep[UNQUESTIONED:MAX_GLANCED_AT]
         glance = _scores(
-            Scene(scene.pyramid[0], scene.pyramid, scene.camera, None),
+            Scene(scene.pyramid[0], scene.pyramid, scene.camera, scene.calibrated, None),
             _sketches(models, GLANCE),
             numbers[rest],
             homographies[rest],
@@ -93,9 +93,7 @@ def _scores(
 ) -> np.ndarray:
     x, y, w = (homographies.astype(np.float32) @ sketches.points[numbers]).transpose(1, 0, 2)
     ideal = np.stack([x / w, y / w], 2)
-    colours = scene.colours(scene.camera.distort(ideal) if scene.camera else ideal).astype(
-        np.float32
-    )
+    colours = scene.colours(scene.camera.distort(ideal)).astype(np.float32)
     seen = colours @ GREY if colours.shape[2] == 3 else colours[..., 0]
     levels, inside = sketches.levels[numbers], sketches.inside[numbers]
     weights, pairs = inside, levels.shape[1] * 2 // 5

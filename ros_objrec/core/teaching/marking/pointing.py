@@ -11,8 +11,8 @@ import numpy as np
 
 from ...api.errors import ObjrecError
 from ...geometry.camera import Camera
-from ...geometry.depth import fit_plane
 from ...geometry.homography import outline, through
+from ...geometry.plane import plane_of_face
 from .corners import is_convex, upright_order
 from .cutting import cut_at, cut_within, is_clear_within, lone_islands
 from .edges import shrunk
@@ -214,7 +214,7 @@ class Snapshot:
         if self.depth is None or self.camera is None:
             return True
         ideal_from_square = through(2 * outline(1, 1), self.camera.undistort(corners))
-        plane = fit_plane(self.depth, self.camera, ideal_from_square, np.ones(2))
+        plane = plane_of_face(self.depth, self.camera, ideal_from_square, np.ones(2))
         return plane is None or (plane.share > 0.75 and not plane.bend)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...geometry.camera import Camera
 from ...geometry.homography import area, outline, through, transform
+from ...imaging.segments import find_segments
 from .corners import upright_order
 from .edges import Excerpt, edges_beside, outward
 from .silhouettes import edge_pixels, islands
@@ -24,6 +25,7 @@ _WANDER = 1.5  # pixels by which an edge strays from its line as the colours bes
 _WHOLE = 0.85  # of the picture: a larger outline is the picture's own border
 _FAINT = 1.0  # levels a pixel: an edge that only a calm background lets one see
 _SKEWED = 0.2  # the cosine of a corner's angle in space, beyond which it is no rectangle's
+_CANNY = 20  # the upper threshold
 _MOST = 500  # outlines that are considered
 _COPIES = 8  # pixels
 _TRIED = 20  # outlines within the best one
@@ -105,13 +107,11 @@ def _lies_on(inner: np.ndarray, outer: np.ndarray, printed: np.ndarray) -> bool:
 def _segments(pixels: np.ndarray) -> np.ndarray:
     """Nx2x2: the ends of straight edges in brightness or in colour, longest first."""
     light, *colours = cv2.split(cv2.cvtColor(pixels.astype(np.uint8), cv2.COLOR_BGR2YCrCb))
-    # The root lifts dark edges, and the gain faint colours, over the detector's fixed threshold.
+    # The root lifts dark edges, and the gain faint colours.
     channels = [16 * np.sqrt(light.astype(np.float32)), *(2.0 * each - 128 for each in colours)]
-    detector = cv2.createLineSegmentDetector(cv2.LSD_REFINE_STD, quant=1.0)
-    found = [detector.detect(each.clip(0, 255).astype(np.uint8))[0] for each in channels]
-    ends = np.concatenate(
-        [np.empty((0, 2, 2)), *(e.reshape(-1, 2, 2) for e in found if e is not None)]
-    )
+    image = np.dstack(channels).clip(0, 255).astype(np.uint8)
+    edges = cv2.Canny(cv2.GaussianBlur(image, (5, 5), 1), _CANNY / 2, _CANNY)
+    ends = find_segments(edges, image).ends.astype(float)
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
     return ends[np.argsort(-lengths)[: np.count_nonzero(lengths > _SHORTEST * 0.7)]]
 

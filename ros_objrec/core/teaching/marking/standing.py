@@ -10,6 +10,9 @@ import cv2
 import numpy as np
 
 from ...geometry.camera import Camera
+from ...geometry.depth import noise
+from ...geometry.plane import fit_plane
+from ...model.depth_map import spread
 from .edges import shrunk
 from .silhouettes import (
     cut_out,
@@ -26,14 +29,13 @@ from .silhouettes import (
 _QUICK_SIDE = 320  # pixels
 _PLANES = 4  # a table, a floor and two walls
 _LARGE = 0.08  # of the readings: the least that a backdrop takes up
-_TRIALS, _SAMPLES = 200, 3000
-_NOISE, _NOISE_GROWTH = 0.002, 0.004  # metres, and more for each square metre of range
+_SAMPLES = 3000
 _JUMP = 0.012  # of the range: neighbours that differ more lie on different things
 _RAGGED = 0.01  # of the picture's long side: how far depth's outlines stray from colour's
 _RUNS_OUT = 1.0  # a plane with more `rim_contact` is a table or a wall
 _MOST_THINGS, _SPECK = 8, 0.003  # how many are told apart, and their least share of a region
 _SPAN = 9  # pixels to each side, over which a crease is measured
-_CREASE = 0.6  # of the noise; smoothing has taken out most of that
+_CREASE = 1.2  # of the noise; smoothing has taken out most of that
 _TOUCHING = 0.02  # of the range
 _ALIKE, _SAME = 0.8, 0.9  # the Bhattacharyya coefficient of two pieces' colours
 _SMALL = 0.3  # of a thing's area
@@ -64,11 +66,7 @@ class Relief:
         ranges = np.nan_to_num(resized(depth.astype(np.float32), pixels.shape), posinf=0).clip(0)
         rows, columns = ranges.shape
         places = (np.mgrid[:columns, :rows].T + 0.5) * depth.shape[1] / columns - 0.5
-        ideal = camera.undistort(places.reshape(-1, 2))
-        rays = ideal @ camera.inverse[:, :2].T + camera.inverse[:, 2]
-        return cls(
-            pixels, cv2.medianBlur(ranges, 3), rays.reshape(rows, columns, 3).astype(np.float32)
-        )
+        return cls(pixels, cv2.medianBlur(ranges, 3), camera.rays(places).astype(np.float32))
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -77,30 +75,15 @@ class Relief:
     @cached_property
     def heights(self) -> list[np.ndarray]:
         """For each large plane, how far the readings lie before it, in units of their noise."""
-        points, rng = self.points, np.random.default_rng(0)
-        noise = _NOISE + _NOISE_GROWTH * self.ranges**2
-        valid = np.flatnonzero(self.ranges)
-        if len(valid) < _SAMPLES / 10:
-            return []
-        chosen = rng.choice(valid, _SAMPLES)
-        left, slack = points.reshape(-1, 3)[chosen].astype(float), noise.ravel()[chosen]
-        heights: list[np.ndarray] = []
-        while len(heights) < _PLANES and len(left) > _LARGE * _SAMPLES:
-            a, b, c = left[rng.integers(len(left), size=(3, _TRIALS))]
-            normals = np.cross(b - a, c - a) + 1e-12
-            normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-            agree = np.abs(normals @ left.T - (normals * a).sum(axis=1)[:, None]) < slack
-            on = agree[agree.sum(axis=1).argmax()]
-            for _ in range(3):
-                middle = left[on].mean(axis=0)
-                normal = np.linalg.eigh((left[on] - middle).T @ (left[on] - middle))[1][:, 0]
-                on = np.abs((left - middle) @ normal) < slack
-            if np.count_nonzero(on) < _LARGE * _SAMPLES:
+        slack, readings = 2 * noise(self.ranges), self.points[self.ranges > 0]
+        left, heights = spread(readings, _SAMPLES), list[np.ndarray]()
+        least = _LARGE * max(len(left), _SAMPLES)
+        while len(heights) < _PLANES and len(left) > least:
+            plane = fit_plane(left, 2 * noise(left[:, 2]), trials=200)
+            if plane is None or plane.share * len(left) < least:
                 break
-            normal *= -np.sign(normal @ middle)
-            heights.append((points @ normal.astype(np.float32) - float(normal @ middle)) / noise)
-            off = np.abs((left - middle) @ normal) > 2 * slack
-            left, slack = left[off], slack[off]
+            heights.append(plane.heights(self.points).astype(np.float32) / slack)
+            left = left[np.abs(plane.heights(left)) > 4 * noise(left[:, 2])]
         return heights
 
     @cached_property
@@ -122,7 +105,7 @@ class Relief:
         for shift in ((_SPAN, 0), (0, _SPAN), (slant, slant), (slant, -slant)):
             chord = sum(np.roll(nearness, np.multiply(shift, way), (0, 1)) for way in (1, -1)) / 2
             hollow = np.fmax(hollow, (chord - nearness) * self.ranges**2)
-        return hollow > _CREASE * (_NOISE + _NOISE_GROWTH * self.ranges**2)
+        return hollow > _CREASE * noise(self.ranges)
 
     def thing_under(self, seed: np.ndarray) -> np.ndarray | None:
         """The thing that holds most of the seed, or None if that lies flat on its backdrop."""
@@ -185,14 +168,15 @@ class Relief:
     def rectangle_of(self, body: np.ndarray) -> np.ndarray | None:
         """4x3: the rectangle that a flat thing mostly fills; fingers may hide a corner."""
         points = self.points[body].astype(float)
-        middle = points.mean(axis=0)
-        spreads, axes = np.linalg.eigh((points - middle).T @ (points - middle) / len(points))
-        noise = _NOISE + _NOISE_GROWTH * middle[2] ** 2
+        if (plane := fit_plane(points, math.inf, trials=1)) is None:
+            return None
+        middle, axes = plane.point, np.linalg.svd(plane.normal[None])[2].T
+        breadth = np.linalg.eigvalsh(np.cov(points.T))[1] ** 0.5
         # A pen is too narrow for its roundness to show.
-        if not abs(spreads[0]) < (noise / 2) ** 2 < (2 * noise) ** 2 < spreads[1]:
+        if not plane.heights(points).std() < noise(middle[2]) < breadth / 4:
             return None
         rays = self.rays[grown(body, 1)]
-        on_plane = rays * (middle @ axes[:, 0] / (rays @ axes[:, 0]))[:, None] - middle
+        on_plane = rays * (middle @ plane.normal / (rays @ plane.normal))[:, None] - middle
         hull = cv2.convexHull((on_plane @ axes[:, 1:] * 1000).astype(np.float32))
         box = cv2.boxPoints(cv2.minAreaRect(hull))
         if cv2.contourArea(hull) < _RECTANGULAR * cv2.contourArea(box):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...geometry.surface import Surface
 from ...geometry.transforms import rigid, unit
+from ...model.depth_map import DepthMap
 
 SIDE = 0.3  # the most that a normal of the can's side has along its axis
 TOLERANCE = 0.04  # of the diameter, by which a point may lie off the side
@@ -13,9 +13,9 @@ SIDE_SHARE, EXPLAINED = 0.12, 0.6  # of the surface: what must be side, and side
 ROUND = 0.25  # the least spread of the side's normals; a flat face has none
 
 
-def stance(surface: Surface, diameter: float) -> tuple[np.ndarray, float] | None:
+def stance(seen: DepthMap, diameter: float) -> tuple[np.ndarray, float] | None:
     """The lens_from_can and the height, or None if no side of this diameter shows."""
-    _, points, normals = surface.samples
+    points, normals = seen.cloud(240)
     crossed = unit(np.cross(normals[:60], normals[60:120]))
     guesses = (_can(points, normals, axis, diameter) for axis in (*crossed, *normals[:30]))
     axis, centre, on_side, on_lid = max(guesses, key=lambda can: np.count_nonzero(can[2] | can[3]))
@@ -30,7 +30,7 @@ def stance(surface: Surface, diameter: float) -> tuple[np.ndarray, float] | None
     if normals[on_side].std(axis=0).max() < ROUND:
         return None
     up = axis * -np.sign(axis[1])
-    offsets = surface.grid[surface.inside] - centre
+    offsets = seen.cloud()[0] - centre
     heights = offsets @ up
     radii = np.linalg.norm(offsets - np.outer(heights, up), axis=1)
     bottom, top = np.percentile(heights[np.abs(radii / diameter - 0.5) < TOLERANCE], (0.5, 99.5))

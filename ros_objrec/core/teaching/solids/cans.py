@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from ...api.errors import ObjrecError
-from ...doubt import Doubt
 from ...geometry.camera import Camera
 from ...geometry.homography import transform
-from ...geometry.mesh import cylinder, render
-from ...geometry.surface import ALONE
+from ...geometry.mesh import wall, wrapped
 from ...geometry.transforms import apply, inverse, looking_at, rigid, turn_onto, unit
-from ...model.view import View
+from ...model.depth_map import ALONE
+from ...model.view import Deviations, View
+from ..capture import Capture
 from .can_rims import best_stance
-from .views import Capture, measured_view, moved, views_around
+from .views import depth_map_of, measured_view, moved, views_around
 
 OVERLAP = 1.15  # a label may be so much longer than the way round, for its glue
 LABEL_ERROR, PHOTO_ERROR = 0.002, 0.008  # of the diameter, in the shape
@@ -38,11 +38,10 @@ def from_label(label: np.ndarray, width: float, diameter: float) -> Capture:
         )
     pixel, (rows, columns) = width / label.shape[1], label.shape[:2]
     spare = max(0, round((width - way_round) / pixel / 2))
-    mesh = cylinder(label[:, spare : columns - spare, :3], diameter, min(width, way_round))
+    mesh = wrapped(label[:, spare : columns - spare, :3], diameter, min(width, way_round))
     front, *others = views_around(mesh, LABEL_ERROR * diameter)
     # The taught picture is the label, where it touches the plane of the front.
-    surface = front.shape.surface
-    assert surface is not None
+    surface = depth_map_of(front)
     touching = [
         [pixel, 0, pixel * (1 - columns) / 2],
         [0, -pixel, pixel * (rows - 1) / 2],
@@ -52,7 +51,7 @@ def from_label(label: np.ndarray, width: float, diameter: float) -> Capture:
     rays = inverse(surface.object_from_camera)[:3] @ touching
     shape = replace(front.shape, face_from_taught=np.linalg.solve(surface.rays_from_face, rays))
     box = box_of(diameter, -rows * pixel / 2, rows * pixel / 2)
-    return Capture([View(shape, front.picture), *others], "can", None, box)
+    return Capture([View(shape, front.picture), *others], "can", box=box)
 
 
 def box_of(diameter: float, bottom: float, top: float) -> np.ndarray:
@@ -118,8 +117,8 @@ def at_pose(
     if depth is not None:
         _check_diameter(diameter, surface, depth)
     view = measured_view(picture, surface, surface > 0, lens, error * diameter, ALONE, 0.4)
-    view = View(replace(view.shape, doubt=Doubt(size=scale_error)), view.picture)
-    return Capture([moved(view, inverse(pose))], "can", pose, box)
+    view = View(replace(view.shape, deviations=Deviations(size=scale_error)), view.picture)
+    return Capture([moved(view, inverse(pose))], "can", pose, box=box)
 
 
 def _long_lens(marked: np.ndarray) -> Camera:
@@ -137,16 +136,13 @@ def _depth_of_can(
     size: tuple[int, ...],
 ) -> np.ndarray:
     """The depth of the can's side in the picture, and 0 beside it."""
-    mesh = cylinder(np.zeros((1, 1, 3), np.uint8), diameter, math.pi * diameter)
-    vertices = mesh.vertices.copy()
-    vertices[:, 1] = np.where(vertices[:, 1] > 0, top, bottom)
-    ideal = cv2.convertPointsFromHomogeneous(apply(lens.matrix @ pose[:3], vertices))[:, 0]
+    mesh = wall(diameter, bottom, top)
+    ideal = cv2.convertPointsFromHomogeneous(apply(lens.matrix @ pose[:3], mesh.vertices))[:, 0]
     zoom = 400 / np.ptp(ideal, axis=0).max()
     small_from_ideal = np.diag([zoom, zoom, 1])
     small_from_ideal[:2, 2] = 2 - zoom * ideal.min(axis=0)
-    depth = render(
-        replace(mesh, vertices=vertices), pose, small_from_ideal @ lens.matrix, (404, 404)
-    ).depth
+    nearness = mesh.rasterised(small_from_ideal @ lens.matrix @ pose[:3], (404, 404)).nearness
+    depth = np.divide(1, nearness, out=nearness, where=nearness > 0)
     if not lens.distorts:
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(depth, small_from_ideal[:2], size, flags=flags)

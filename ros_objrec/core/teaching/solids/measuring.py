@@ -9,15 +9,16 @@ import numpy as np
 
 from ...api.errors import ObjrecError
 from ...geometry.camera import Camera
-from ...geometry.depth import fit_plane
-from ...geometry.homography import transform
-from ...geometry.surface import ALONE
+from ...geometry.depth import noise
+from ...geometry.plane import fit_plane, plane_of_face
 from ...geometry.transforms import inverse, rigid, unit
+from ...model.depth_map import ALONE
 from ...model.view import View
-from .views import Capture, measured_view, moved
+from ..capture import Capture
+from .views import depth_map_of, measured_view, moved
 
 BLUR = 1.2  # cells; a depth camera's surface is wavy
-WAVES = (0.0004, 0.002)  # metres that remain of that: always, and for each square metre of range
+SMOOTHED = 0.7  # of its noise, that remains after that
 FLAT_SHARE, FLAT_RELIEF = 0.95, 0.02  # so much of a flat thing lies within this share of its span
 MEASURED_SHARE = 0.3  # of the mask, that depth must have readings for
 RAGGED, ON_THE_TABLE = 0.015, 0.02  # of the picture's long side, and of the table's distance
@@ -37,14 +38,14 @@ def seen_view(
     near, middle, far = np.percentile(readings[:: len(readings) // 4000 + 1], (5, 50, 90))
     slack = 0.5 * (far - near) + 0.1 * middle * len(readings) ** 0.5 / camera.matrix[0, 0]
     depth = np.where(core & (depth > near - slack) & (depth < far + slack), depth, 0)
-    return measured_view(picture, depth, mask, camera, WAVES[0] + WAVES[1] * middle**2, reach, BLUR)
+    return measured_view(picture, depth, mask, camera, SMOOTHED * noise(middle), reach, BLUR)
 
 
 def _in_register(depth: np.ndarray, mask: np.ndarray, camera: Camera) -> np.ndarray:
     """Depth is seldom quite in register with colour. Shift it so that the mask holds no table."""
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     around = [[0.7 * width, 0, left + width / 2], [0, 0.7 * height, top + height / 2], [0, 0, 1]]
-    table = fit_plane(np.where(mask, 0, depth), camera, np.array(around), np.ones(2))
+    table = plane_of_face(np.where(mask, 0, depth), camera, np.array(around), np.ones(2))
     if table is None:
         return depth
     reach = round(RAGGED * max(mask.shape))
@@ -53,8 +54,7 @@ def _in_register(depth: np.ndarray, mask: np.ndarray, camera: Camera) -> np.ndar
     pixels = (
         np.indices(readings.shape[::-1], np.float32).T + np.array([left, top], np.float32) - reach
     )
-    rays = transform(camera.inverse, camera.undistort(pixels))
-    shares = readings * (rays @ table.normal[:2] + table.normal[2]) / (table.normal @ table.point)
+    shares = readings * (camera.rays(pixels) @ table.normal) / (table.normal @ table.point)
     behind, own = shares > 1 - ON_THE_TABLE, mask[top : top + height, left : left + width]
     standing = ((shares > 0) & ~behind).astype(np.float32) - behind
     held = cv2.matchTemplate(standing, own.astype(np.float32), cv2.TM_CCORR)
@@ -69,39 +69,37 @@ def _in_register(depth: np.ndarray, mask: np.ndarray, camera: Camera) -> np.ndar
 
 
 def is_flat(view: View) -> bool:
-    surface = view.shape.surface
-    assert surface is not None
-    points, weights = surface.samples.points, np.ones(len(surface.samples.points))
-    tolerance = max(FLAT_RELIEF * surface.span, 3 * surface.error)
-    for _ in range(4):
-        offsets = points - weights @ points / weights.sum()
-        heights = offsets @ np.linalg.eigh((offsets.T * weights) @ offsets)[1][:, 0]
-        weights = 1 / (1 + (heights / tolerance) ** 2) ** 2
-    return bool(np.mean(np.abs(heights) < tolerance) > FLAT_SHARE)
+    seen = depth_map_of(view)
+    plane = fit_plane(seen.cloud(240)[0], max(FLAT_RELIEF * seen.span, 3 * seen.error))
+    return plane is not None and plane.share > FLAT_SHARE
 
 
 def measured(views: Sequence[View]) -> Capture:
     """Views in the first one's lens frame, as an object whose origin is on the front of its box."""
-    surfaces = [view.shape.surface for view in views if view.shape.surface]
-    points = np.vstack([surface.samples.points for surface in surfaces])
-    normals = np.vstack([surface.samples.normals for surface in surfaces])
-    turn = rigid(_axes(points, normals, surfaces[0].object_from_camera[:3, 2]), (0, 0, 0))
+    points, normals = map(np.vstack, zip(*(depth_map_of(view).cloud(240) for view in views)))
+    turn = rigid(
+        _axes(points, normals, depth_map_of(views[0]).object_from_camera[:3, 2]), (0, 0, 0)
+    )
     low, high = bounding_box([moved(view, turn) for view in views])
     object_from_lens = rigid(turn[:3, :3], -np.append((low + high)[:2] / 2, high[2]))
     if not 0.005 < np.linalg.norm(high - low) < 20:
         raise ObjrecError(
             f"Depth makes the object {np.linalg.norm(high - low):.3g} m long. Give depth in metres."
         )
-    return Capture(
-        [moved(v, object_from_lens) for v in views], "measured", inverse(object_from_lens)
-    )
+    return at_pose(views, inverse(object_from_lens))
+
+
+def at_pose(views: Sequence[View], pose: np.ndarray) -> Capture:
+    """Views in a lens frame, of an object that has this pose there."""
+    views = [moved(view, inverse(pose)) for view in views]
+    return Capture(views, "measured", pose, size_source="depth", box=bounding_box(views))
 
 
 def bounding_box(views: Sequence[View]) -> np.ndarray:
     """2x3: the least and the greatest coordinates of the views' surfaces, but for stray points."""
-    surfaces = [view.shape.surface for view in views if view.shape.surface]
+    clouds = [(seen.eye, *seen.cloud()) for seen in map(depth_map_of, views)]
     # Depth is unsure where a surface is seen at a grazing angle.
-    points = np.vstack([each.grid[each.inside & (each.planes()[1] > 0.25)] for each in surfaces])
+    points = np.vstack([p[(n * unit(eye - p)).sum(axis=1) > 0.25] for eye, p, n in clouds])
     return np.percentile(points, (1, 99), axis=0)
 
 

@@ -1,42 +1,53 @@
-"""What one picture, and what the user said of it, make of a solid: a new one, or a further view."""
+"""What one picture, and what the user said of it, make of an object: a face, a solid or a view."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import cv2
 import numpy as np
 
 from ...api.errors import ObjrecError
 from ...api.records import ObjectInfo
-from ...geometry.box import check_length
 from ...geometry.camera import Camera
 from ...geometry.depth import RANGE_BIAS
-from ...geometry.pose import contradicts
-from ...geometry.rigid_warp import RigidWarp
 from ...geometry.transforms import checked_pose, inverse, rigid
+from ...geometry.warp import Rigid
 from ...imaging.scene import Scene
+from ...model.box import check_length
+from ...resolve.face_pose import contradicts
 from ...search import Scope, search
 from ...search.catalog import Catalog
-from .. import prepare_view, standing_at
-from ..faces import Request
+from ..capture import Capture
+from ..faces import captured_face
 from ..marking.corners import read_corners
+from ..marking.standing import standing_at
+from ..prepare import prepare_view
+from ..request import LearnRequest
 from . import cans
 from .can_by_depth import stance
-from .measuring import bounding_box, is_flat, measured, seen_view
-from .views import Capture, moved
+from .measuring import at_pose, is_flat, measured, seen_view
+from .views import depth_map_of, moved
 
 FULL_WIDTH = 0.85  # of a marked bottle's widest row; narrower ones are its neck or its rims
 RIM = 0.3  # of its width: the most that a rim bulges; what goes on further is a neck
 EFFORT = 3.0  # times the usual corners, as little of a known side may show
 
 
-def new_solid(request: Request, diameter: float | None) -> Capture | None:
+def captured(request: LearnRequest, catalog: Catalog, known: ObjectInfo | None) -> Capture:
+    """`known` is the object that the picture is added to."""
+    if known and known.shape != "flat":
+        return _further_view(request, known, catalog)
+    if request.pose is not None or (known and request.diameter):
+        raise ObjrecError("A pose goes with add_view for a solid, and a diameter with a can.")
+    return (None if known else _new_solid(request)) or captured_face(request, catalog, known)
+
+
+def _new_solid(request: LearnRequest) -> Capture | None:
     """The solid in a picture, or None if the picture is of a flat face."""
     as_face = request.face != "front" or request.thickness
-    if diameter := check_length("diameter", diameter):
+    if diameter := check_length("diameter", request.diameter):
         if as_face:
             raise ObjrecError("Only boxes have faces and a thickness; leave them out for a can.")
         return _can(request, diameter)
@@ -49,7 +60,7 @@ def new_solid(request: Request, diameter: float | None) -> Capture | None:
     if view is None or is_flat(view):
         return None
     capture, width = measured([view]), check_length("width", request.width)
-    size = np.ptp(bounding_box(capture.views), axis=0).tolist()
+    size = np.ptp(capture.box, axis=0).tolist()
     if width and all(contradicts(length / width, 3 * RANGE_BIAS) for length in size):
         extent = " x ".join(f"{length:.3f}" for length in size)
         raise ObjrecError(
@@ -59,7 +70,7 @@ def new_solid(request: Request, diameter: float | None) -> Capture | None:
     return capture
 
 
-def _can(request: Request, diameter: float) -> Capture:
+def _can(request: LearnRequest, diameter: float) -> Capture:
     if width := check_length("width", request.width):
         if math.isclose(width, diameter, rel_tol=0.01):
             raise ObjrecError("A width is that of the flat label. For a photo of a can, give none.")
@@ -68,8 +79,7 @@ def _can(request: Request, diameter: float) -> Capture:
     marks, picture, camera, depth = request.marks, request.picture, request.camera, request.depth
     if camera is not None and depth is not None:
         view = seen_view(picture, depth, marks.mask, camera)
-        surface = view and view.shape.surface
-        if surface and (found := stance(surface, diameter)):
+        if view and (found := stance(depth_map_of(view), diameter)):
             box = cans.box_of(diameter, -found[1] / 2, found[1] / 2)
             return cans.at_pose(picture, found[0], box, camera, depth, marks.mask, RANGE_BIAS)
     corners, at_sides = marks.outline, marks.is_face and request.corners is not None
@@ -93,14 +103,13 @@ def _around_body(mask: np.ndarray) -> np.ndarray:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) @ axes
 
 
-def further_view(
-    request: Request, diameter: float | None, pose: Any, known: ObjectInfo, catalog: Catalog
-) -> Capture:
-    """A picture of a known solid, in its object frame. `pose` is the solid's in that picture."""
+def _further_view(request: LearnRequest, known: ObjectInfo, catalog: Catalog) -> Capture:
+    """A picture of a known solid, in its object frame."""
+    pose = request.pose
     assert known.size is not None
     if request.face != "front" or request.thickness:
         raise ObjrecError("Only boxes have faces and a thickness; leave them out for this object.")
-    own, diameter = known.size.width, check_length("diameter", diameter)
+    own, diameter = known.size.width, check_length("diameter", request.diameter)
     if diameter and not (known.shape == "can" and math.isclose(diameter, own, rel_tol=0.03)):
         raise ObjrecError(f"{known.name!r} is no can of that diameter. Teach it anew with replace.")
     in_scene = request.camera is not None or request.is_marked or request.from_camera
@@ -115,15 +124,15 @@ def further_view(
     if pose is None:
         pose = _located(scene, known.name, catalog, aim).pose
     else:
-        optical = scene.pinhole.optical_from_lens
+        optical = scene.camera.optical_from_lens
         pose = checked_pose(pose) if optical is None else inverse(optical) @ checked_pose(pose)
     if known.shape == "can":
         box = known.centre + np.outer((-0.5, 0.5), known.size)
-        return cans.at_pose(request.picture, pose, box, scene.pinhole)
+        return cans.at_pose(request.picture, pose, box, scene.camera)
     return _measured_at(request, scene, pose, known)
 
 
-def _aim(request: Request) -> np.ndarray | None:
+def _aim(request: LearnRequest) -> np.ndarray | None:
     """A pixel on the object, if the user has marked one."""
     if request.corners is not None:
         return np.asarray(
@@ -132,9 +141,11 @@ def _aim(request: Request) -> np.ndarray | None:
     return np.argwhere(request.marks.mask).mean(axis=0)[::-1] if request.is_marked else None
 
 
-def _measured_at(request: Request, scene: Scene, pose: np.ndarray, known: ObjectInfo) -> Capture:
+def _measured_at(
+    request: LearnRequest, scene: Scene, pose: np.ndarray, known: ObjectInfo
+) -> Capture:
     assert scene.depth is not None
-    camera = scene.pinhole
+    camera = scene.camera
     if request.is_marked and request.corners is None:
         mask: np.ndarray | None = request.marks.mask
     else:  # a detection's corners are those of its box
@@ -143,14 +154,14 @@ def _measured_at(request: Request, scene: Scene, pose: np.ndarray, known: Object
     view = None if mask is None else seen_view(scene.image, scene.depth, mask, camera)
     if view is None:
         raise ObjrecError(f"Depth shows too little of {known.name!r} here. Mark it with a mask.")
-    return Capture([moved(view, inverse(pose))], "measured", pose)
+    return at_pose([view], pose)
 
 
-def _located(scene: Scene, name: str, catalog: Catalog, aim: np.ndarray | None = None) -> RigidWarp:
+def _located(scene: Scene, name: str, catalog: Catalog, aim: np.ndarray | None = None) -> Rigid:
     findings = search(scene, catalog, Scope(effort=EFFORT)).findings
     for finding in sorted(findings, key=lambda each: -each.extent):
-        aimed = aim is None or finding.encloses(scene.pinhole.undistort(aim[None]))[0]
-        if finding.name == name and aimed and isinstance(finding.warp, RigidWarp):
+        aimed = aim is None or finding.encloses(scene.camera.undistort(aim[None]))[0]
+        if finding.name == name and aimed and isinstance(finding.warp, Rigid):
             return finding.warp
     raise ObjrecError(
         f"No known part of {name!r} was found in this picture. Turn it by less than 60 degrees "
@@ -160,8 +171,8 @@ def _located(scene: Scene, name: str, catalog: Catalog, aim: np.ndarray | None =
 
 def _joined(can: Capture, name: str, catalog: Catalog) -> Capture:
     """A can in a known one's frame: turned about the axis and slid along it, to meet its print."""
-    view, surface = can.views[0], can.views[0].shape.surface
-    assert surface is not None and can.box is not None
+    view, surface = can.views[0], depth_map_of(can.views[0])
+    assert can.box is not None
     rays = surface.rays_from_face @ view.shape.face_from_pixels(*view.picture.shape[1::-1])
     found = _located(Scene.of(view.picture, Camera(np.linalg.inv(rays).round(9))), name, catalog)
     rough, axis = inverse(surface.object_from_camera @ found.pose), can.box[0, 2] / 2

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.rigid_warp import RigidWarp
 from ...geometry.transforms import inverse
-from ...verify.depth_term import PATCH_VARIANCE
+from ...geometry.warp import Rigid
 
 FLOOR = 0.003  # radians and face units: what a measured surface's own errors leave of any step
 
@@ -19,8 +18,8 @@ class Edge(NamedTuple):
 
     source: int
     target: int
-    warp: RigidWarp
-    normal: np.ndarray  # 6x6, as the aligner scales it
+    warp: Rigid
+    information: np.ndarray  # the inverse covariance of a step of the warp
 
 
 def adjusted(poses: Sequence[np.ndarray], edges: Sequence[Edge]) -> list[np.ndarray]:
@@ -31,10 +30,10 @@ def adjusted(poses: Sequence[np.ndarray], edges: Sequence[Edge]) -> list[np.ndar
 
     sources, targets = np.array([edge[:2] for edge in edges]).T
     turns_back = np.array([edge.warp.pose[:3, :3].T for edge in edges])
-    centres = np.array([np.append(edge.warp.surface.centre, 1) for edge in edges])
+    centres = np.array([np.append(edge.warp.middle, 1) for edge in edges])
     pivots = np.array([edge.warp.pivot for edge in edges])
-    spans = np.array([[edge.warp.surface.span] for edge in edges])
-    covariances = PATCH_VARIANCE * np.linalg.inv([edge.normal for edge in edges])
+    spans = np.array([[edge.warp.span] for edge in edges])
+    covariances = np.linalg.inv([edge.information for edge in edges])
     weights = np.linalg.inv(np.linalg.cholesky(covariances + FLOOR**2 * np.eye(6)))
     starts = np.array([inverse(pose) for pose in poses])
 

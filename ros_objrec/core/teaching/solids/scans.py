@@ -12,8 +12,9 @@ import numpy as np
 
 from ...api.errors import ObjrecError, decoding
 from ...api.extras import how_to_install
-from ...geometry.mesh import Mesh
-from .views import Capture, views_around
+from ...geometry.mesh import Mesh, PrintedMesh
+from ..capture import Capture
+from .views import views_around
 
 SUFFIXES = (".glb", ".obj", ".ply")
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
@@ -27,7 +28,7 @@ def scanned(path: str | os.PathLike[str], unit: str) -> Capture:
     if unit not in UNITS:
         raise ObjrecError(f"The unit is {unit!r}. Give one of {', '.join(UNITS)}.")
     mesh = _read(Path(path).expanduser(), UNITS[unit])
-    box = np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
+    box = np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)], float)
     diagonal = math.dist(*box)
     if not PLAUSIBLE[0] <= diagonal <= PLAUSIBLE[1]:
         raise ObjrecError(
@@ -36,10 +37,10 @@ def scanned(path: str | os.PathLike[str], unit: str) -> Capture:
         )
     if not (views := views_around(mesh, ERROR * diagonal)):
         raise ObjrecError(f"{path} has no surface that shows from outside. Export it again.")
-    return Capture(views, "mesh", None, box)
+    return Capture(views, "mesh", box=box, mesh=mesh.mesh)
 
 
-def _read(path: Path, metres: float) -> Mesh:
+def _read(path: Path, metres: float) -> PrintedMesh:
     if path.suffix.lower() not in SUFFIXES:
         raise ObjrecError(f"{path} is no scan that can be read. Export it as GLB, OBJ or PLY.")
     if not path.is_file():
@@ -82,7 +83,8 @@ def _read(path: Path, metres: float) -> Mesh:
     used, faces = np.unique(faces, return_inverse=True)
     vertices, faces = vertices[used], faces.reshape(-1, 3)
     inside_out = np.linalg.det((vertices - vertices.mean(axis=0))[faces]).sum() < 0
-    return Mesh(vertices, faces[:, ::-1] if inside_out else faces, paint[used], texture)
+    mesh = Mesh.of(vertices, faces[:, ::-1] if inside_out else faces)
+    return PrintedMesh(mesh, paint[used], texture)
 
 
 def _print_of(visual: Any) -> tuple[np.ndarray | None, np.ndarray | None]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from ...geometry.camera import Camera
 from ...geometry.homography import through, transform
-from ...geometry.mesh import Mesh, render
-from ...geometry.surface import AMID_OTHERS, PAD, SIZE, Surface, smoothed
-from ...geometry.transforms import apply, inverse, looking_at, rigid, turn_onto, unit
+from ...geometry.mesh import Mesh, PrintedMesh
+from ...geometry.transforms import apply, framing, inverse, looking_at, rigid
+from ...imaging.pyramid import nearest_within
+from ...model.depth_map import AMID_OTHERS, DepthMap
 from ...model.view import FaceShape, View
 
 RESOLUTION = 300  # pixels across the root of a view's area, at most
@@ -20,25 +21,18 @@ DISTANCE = 3.0  # of a mesh's diagonal
 # Elevations in degrees, and how many views go round at each. No direction is 30 degrees from all.
 RINGS = ((0, 12), (45, 6), (-45, 6), (89.9, 1), (-89.9, 1))
 SLIVER = 0.15  # of the largest view's area; an open mesh shows no more from some sides
-_AHEAD = np.array([0.0, 0.0, 1.0])
-
-
-@dataclass(frozen=True, eq=False)
-class Capture:
-    """What a way of teaching has made of its input."""
-
-    views: list[View]
-    shape: str  # as ObjectInfo names it
-    pose: np.ndarray | None  # the object in the lens frame of the first picture
-    box: np.ndarray | None = None  # 2x3: the least and greatest coordinates, if not the views'
-    notes: tuple[str, ...] = ()
-    coverage: float | None = None
+GRID_SIZE = 64  # cells of a depth map, across the root of its view's area
+PAD = 8  # cells by which the depth map goes on around the view
 
 
 def moved(view: View, new_from_old: np.ndarray) -> View:
     """The view in another object frame."""
-    assert view.shape.surface is not None
-    return View(replace(view.shape, surface=view.shape.surface.moved(new_from_old)), view.picture)
+    return View(replace(view.shape, depth_map=depth_map_of(view).moved(new_from_old)), view.picture)
+
+
+def depth_map_of(view: View) -> DepthMap:
+    assert view.shape.depth_map is not None
+    return view.shape.depth_map
 
 
 def measured_view(
@@ -55,9 +49,8 @@ def measured_view(
     Its object frame is the lens frame. `blur` is in cells of the surface.
     """
     contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    rays = transform(camera.inverse, camera.undistort(np.vstack(contours)[:, 0].astype(float)))
     focal = float(camera.matrix[:2, :2].max())
-    turn, matrix, size = _framing(np.column_stack([rays, np.ones(len(rays))]), focal)
+    turn, matrix, size = _framed(camera.rays(np.vstack(contours)[:, 0].astype(float)), focal)
     ideal_from_view = camera.matrix @ turn.T @ np.linalg.inv(matrix)
     grid = np.ascontiguousarray(np.indices(size, np.float32).T)
     pixels = camera.distort(transform(ideal_from_view, grid))
@@ -77,28 +70,26 @@ def measured_view(
     return View(shape, view.picture)
 
 
-def views_around(mesh: Mesh, error: float) -> list[View]:
+def views_around(mesh: PrintedMesh, error: float) -> list[View]:
     """The mesh from all sides that show something of it, the front first."""
     low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
     centre, diagonal = (low + high) / 2, math.dist(low, high)
     mesh, views = mesh.for_pixels_of(0.5 * diagonal / RESOLUTION), []
-    normals = np.cross(*np.diff(mesh.vertices[mesh.faces], axis=1).transpose(1, 0, 2))
+    faces, normals = mesh.mesh.faces, mesh.mesh.normals
     for degrees, count in RINGS:
         rise = math.radians(degrees)
         for turn in 2 * np.pi * (np.arange(count) + (degrees < 0) / 2) / count:
             way = np.array([math.sin(turn), math.tan(rise), math.cos(turn)]) * math.cos(rise)
             pose = looking_at(centre, centre + way * DISTANCE * diagonal)
             points = apply(pose, mesh.vertices)
-            facing = mesh.faces[
-                (normals @ pose[:3, :3].T * points[mesh.faces[:, 0]]).sum(axis=1) < 0
-            ]
+            facing = faces[(normals @ pose[:3, :3].T * points[faces[:, 0]]).sum(axis=1) < 0]
             if not len(facing):
                 continue
-            turned, matrix, size = _framing(
+            turned, matrix, size = _framed(
                 points[np.bincount(facing.ravel(), None, len(points)) > 0], np.inf
             )
             pose = rigid(turned, (0, 0, 0)) @ pose
-            picture, depth = render(mesh, pose, matrix, size)
+            picture, depth = mesh.rendered(matrix @ pose[:3], size)
             if area := np.count_nonzero(depth) / matrix[0, 0] ** 2:
                 view = _view(
                     picture, depth, depth > 0, matrix, inverse(pose), error, AMID_OTHERS, 0.4
@@ -107,30 +98,23 @@ def views_around(mesh: Mesh, error: float) -> list[View]:
     return [view for area, view in views if area > SLIVER * max(each for each, _ in views)]
 
 
-def mesh_of(view: View) -> Mesh:
-    """The view's surface, printed with its picture."""
-    surface = view.shape.surface
-    assert surface is not None
-    inside, points = surface.inside[::2, ::2], surface.grid[::2, ::2].reshape(-1, 3)
-    cells = 2 * np.indices(inside.shape[::-1], float).T.reshape(-1, 2)
-    paint = transform(surface.face_from_grid, cells) / (2 * view.shape.half_extent) + 0.5
+def mesh_of(view: View) -> PrintedMesh:
+    """The view's own surface, printed with its picture."""
+    seen = depth_map_of(view)
+    inside = seen.inside[::2, ::2]
+    places = transform(
+        seen.face_from_grid, 2 * np.indices(inside.shape[::-1], float).T.reshape(-1, 2)
+    )
     step = inside.shape[1]
     faces = (np.flatnonzero(inside)[:, None] + [0, step, step + 1, 0, step + 1, 1]).reshape(-1, 3)
-    faces = faces[inside.take(faces.astype(int)).all(axis=1)]
-    return Mesh(points.astype(float), faces, paint, view.picture[..., :3])
+    mesh = Mesh.of(seen.points(places), faces[inside.take(faces).all(axis=1)])
+    return PrintedMesh(mesh, places / (2 * view.shape.half_extent) + 0.5, view.picture[..., :3])
 
 
-def _framing(points: np.ndarray, focal: float) -> tuple[np.ndarray, np.ndarray, tuple[int, int]]:
+def _framed(points: np.ndarray, focal: float) -> tuple[np.ndarray, np.ndarray, tuple[int, int]]:
     """The turn, matrix and size of a camera whose picture these points (N, 3) fill."""
-    sights = unit(points[:: len(points) // 500 + 1])
-    turn = turn_onto(unit(sights.min(axis=0) + sights.max(axis=0)), _AHEAD)
-    rays = cv2.convertPointsFromHomogeneous(points @ turn.T)[:, 0]
-    rays = cv2.convexHull((1000 * rays).astype(np.float32))[:, 0]
-    _, sides, degrees = cv2.minAreaRect(rays)
-    if math.prod(sides) < 0.8 * np.ptp(rays, axis=0).prod():  # else it stays upright
-        roll = cv2.Rodrigues(_AHEAD * -math.radians((degrees + 45) % 90 - 45))[0]
-        turn, rays = roll @ turn, rays @ roll[:2, :2].T
-    low, extent = rays.min(axis=0) / 1000, np.ptp(rays, axis=0) / 1000 + 1e-9
+    turn, low, high = framing(points)
+    extent = high - low
     focal = min(focal, RESOLUTION / math.sqrt(extent.prod()), 4 * RESOLUTION / extent.max())
     columns, rows = np.maximum(np.ceil(extent * focal), 8).astype(int).tolist()
     matrix = np.array(
@@ -152,18 +136,18 @@ def _view(
     """Its `face_from_taught` starts from the pixels of this picture."""
     rows, columns = depth.shape
     shape = FaceShape("front", columns / rows, np.eye(3))
-    face_from_pixels, cells = shape.face_from_pixels(columns, rows), shape.resolution(SIZE)
-    face_from_grid = shape.face_from_pixels(*cells) @ [[1, 0, -PAD], [0, 1, -PAD], [0, 0, 1]]
+    face_from_pixels, cells = shape.face_from_pixels(columns, rows), shape.resolution(GRID_SIZE)
+    face_from_grid = shape.face_from_pixels(*cells, PAD)
     pixels_from_fine = np.linalg.solve(face_from_pixels, face_from_grid) @ _GRID_FROM_FINE
     fine_size = (2 * (cells[0] + 2 * PAD), 2 * (cells[1] + 2 * PAD))
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    grid = smoothed(cv2.warpAffine(depth, pixels_from_fine[:2], fine_size, flags=flags), blur)
+    grid = _smoothed(cv2.warpAffine(depth, pixels_from_fine[:2], fine_size, flags=flags), blur)
     alpha = inside.view(np.uint8) * np.uint8(255)
     marked = np.pad(cv2.resize(alpha, cells, interpolation=cv2.INTER_AREA), PAD)
     grid[marked < 0.5 * marked.max()] *= -1
     rays_from_face = np.linalg.inv(face_from_pixels @ matrix)
-    surface = Surface(grid, face_from_grid, rays_from_face, object_from_camera, error, reach)
-    shape = FaceShape("front", shape.aspect, face_from_pixels, surface=surface)
+    seen = DepthMap(grid, face_from_grid, rays_from_face, object_from_camera, error, reach)
+    shape = FaceShape("front", shape.aspect, face_from_pixels, depth_map=seen)
     return View(shape, np.dstack([_bled(picture, inside), alpha]))
 
 
@@ -175,9 +159,31 @@ def _bled(picture: np.ndarray, inside: np.ndarray) -> np.ndarray:
     small = inside[::2, ::2]
     if not small.any():
         return picture
-    nearest = cv2.distanceTransformWithLabels(
-        (~small).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )[1]
-    bled = picture[::2, ::2][small].take(nearest - 1, axis=0)
+    bled = picture[::2, ::2].reshape(-1, 3).take(nearest_within(small), axis=0)
     bled = cv2.resize(bled, picture.shape[1::-1])
     return cv2.copyTo(picture, inside.view(np.uint8), bled)
+
+
+def _smoothed(depth: np.ndarray, blur: float) -> np.ndarray:
+    """Depth at half the resolution, by a plane through the readings around each pixel.
+
+    A plain blur would bend a slope where it meets the rim. Zeros are holes, which are filled.
+    """
+    y, x = np.indices(depth.shape, float)
+    known = (depth > 0) * 1.0
+    nearness = known / np.maximum(depth, 1e-6)  # planes are linear in it
+    terms = [known * each for each in (x, y, x * x, x * y, y * y)]
+    moments = cv2.merge([known, *terms, nearness, nearness * x, nearness * y])
+    size = (depth.shape[1] // 2, depth.shape[0] // 2)
+    moments = cv2.resize(moments, size, interpolation=cv2.INTER_AREA)
+    near = cv2.GaussianBlur(moments, (0, 0), blur, borderType=cv2.BORDER_CONSTANT)
+    wide = cv2.blur(cv2.blur(near, (7, 7)), (7, 7))
+    moments = near + 1e-3 * wide + 1e-7 * moments.mean(axis=(0, 1))
+    _, mx, my, xx, xy, yy, mean, nx, ny = cv2.split(moments / moments[..., :1])
+    xx, xy, yy = xx - mx * mx + 0.05, xy - mx * my, yy - my * my + 0.05
+    nx, ny, determinant = nx - mean * mx, ny - mean * my, xx * yy - xy * xy
+    y, x = 2 * np.indices(size[::-1]) + 0.5
+    # A slope is carried on only for a little way.
+    dx, dy = (x - mx).clip(-6, 6), (y - my).clip(-6, 6)
+    fitted = mean + ((yy * nx - xy * ny) * dx + (xx * ny - xy * nx) * dy) / determinant
+    return (1 / fitted.clip(mean / 1.2, mean * 1.2)).astype(np.float32)

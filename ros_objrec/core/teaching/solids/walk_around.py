@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
@@ -15,32 +15,36 @@ import numpy as np
 from ...api.errors import ObjrecError
 from ...api.records import ObjectInfo, Progress
 from ...geometry.camera import Camera
-from ...geometry.rigid_warp import RigidWarp
-from ...geometry.surface import ALONE, IN_A_RING, Surface
+from ...geometry.depth import readings_at
 from ...geometry.transforms import apply, checked_pose, inverse, unit
+from ...geometry.warp import Rigid
 from ...imaging.scene import Scene
 from ...io.images import check_depth, check_image
-from ...model.model import Appearance
-from ...model.template import Template
+from ...model.depth_map import ALONE, IN_A_RING
+from ...model.picture import Picture
+from ...model.solid import Solid
 from ...model.view import View
+from ...refine.alignment import Level, align
+from ...refine.coarse_to_fine import CLEAR_PATCHES, GATES, PARTIAL
+from ...refine.optimiser import Term
 from ...search import Scope, search
 from ...search.catalog import Catalog
-from ...verify.aligner import Fit
-from ...verify.depth_term import PATCH_VARIANCE
-from ...verify.holding import held
-from .. import mark, standing_at
+from ..capture import Capture
 from ..features import build_arrays
 from ..features_cache import summary_of
+from ..marking.marks import mark
+from ..marking.standing import standing_at
+from .corners import Corners
 from .measuring import measured, seen_view
-from .odometry import Correspondences, Odometry
 from .pose_graph import Edge, adjusted
-from .views import Capture
+from .shapes import fused
+from .views import depth_map_of
 
 SPACING = math.radians(24)  # between key frames
 OVERLAP = math.radians(58)  # key frames that are nearer to each other are aligned with each other
 CLOSED = math.radians(10)  # the widest gap in a loop
 MAX_KEY_FRAMES = 48
-CORNER_ERROR, INDEPENDENT_CORNERS = 1.0, 30  # pixels, by which optical flow drifts
+KEY_FRAME_FACES = 1000
 DRIFT = 3.0  # times a surface's own error, with that of its place among the others
 ARM_ERROR = 0.005  # radians and face units, of a pose that the caller knows
 LOST = "The object is lost. Go back to a side that has been seen, and move more slowly."
@@ -52,19 +56,35 @@ class _KeyFrame:
     view: View  # whose object frame is this frame's lens frame
     pose: np.ndarray  # lens_from_first
 
-    @property
-    def surface(self) -> Surface:
-        assert self.view.shape.surface is not None
-        return self.view.shape.surface
+    @cached_property
+    def solid(self) -> Solid:
+        return Solid(fused([depth_map_of(self.view)], KEY_FRAME_FACES), [Picture.of(self.view)])
 
     @cached_property
-    def appearance(self) -> Appearance:
-        return Appearance(Template.of(self.view))
+    def points(self) -> np.ndarray:
+        return depth_map_of(self.view).cloud(240)[0]
 
-    def aligned(self, scene: Scene, pose: np.ndarray, slack: float) -> Fit | None:
-        """Its view in another frame, whose lens_from_first is about this."""
-        warp = RigidWarp.of(pose @ inverse(self.pose), self.surface, scene.pinhole)
-        return held(scene, self.appearance, warp, slack)
+    def warp(self, scene: Scene, pose: np.ndarray) -> Rigid:
+        """Its surface in another frame, whose lens_from_first is this."""
+        return self.solid.posed(scene.camera, pose @ inverse(self.pose))
+
+    def aligned(
+        self, scene: Scene, warp: Rigid, slack: float, further: Sequence[Term] = ()
+    ) -> tuple[Rigid, np.ndarray, float] | None:
+        """The warp refined, its information and its score; None if nothing holds it there."""
+        template = self.solid.template(warp)
+        if not (stretch := template.stretch(warp)).plausible:
+            return None
+        finest = max(0, (round(2 * math.log2(stretch.size)) - template.top_level + 1) // 2)
+        coarsest = max(finest, min(round(math.log2(slack)), int(math.log2(stretch.size / 24))))
+        for octave in range(coarsest, finest - 1, -1):
+            level = Level.of(scene, template, warp, stretch, octave)
+            fit = align(level, warp, level.shown[:CLEAR_PATCHES], 4, False, further=further)
+            assert isinstance(fit.warp, Rigid)
+            warp = fit.warp
+        by_print = fit.score > PARTIAL and fit.evidence > GATES[-1]
+        held = by_print or (fit.depth is not None and fit.depth.agreement > PARTIAL)
+        return (warp, fit.hessian, fit.score) if held else None
 
 
 def walked(
@@ -113,8 +133,8 @@ class _Walk:
             raise ObjrecError(
                 "Depth shows too little of the object. Start from further away, or nearer."
             )
-        self._reference, self._odometry = 0, Odometry(scene, self._pose, mask, True)
-        self._centre = self._keys[0].surface.centre
+        self._reference, self._corners = 0, Corners(scene, self._pose, mask, True)
+        self._centre = self._keys[0].points.mean(axis=0)
         self._eyes, self._axis = [np.zeros(3)], np.zeros(3)
         self._catalog, self._lost = Catalog(), False
 
@@ -135,7 +155,7 @@ class _Walk:
         self._axis += cv2.Rodrigues(self._pose[:3, :3].T @ before[:3, :3])[0][:, 0]
 
         outline = cv2.convexHull(
-            edge.warp.project(edge.warp.surface.samples.places).astype(np.float32)
+            edge.warp.project(self._keys[edge.source].points).astype(np.float32)
         )
         angles = self._angles(self._pose)
         if angles.min() > SPACING and len(self._keys) < MAX_KEY_FRAMES:
@@ -171,76 +191,65 @@ class _Walk:
         )
 
     def _told(self, scene: Scene, pose: np.ndarray) -> Edge:
-        key = self._keys[self._reference]
-        warp = RigidWarp.of(pose @ inverse(key.pose), key.surface, scene.pinhole)
-        return Edge(
-            self._reference, len(self._keys), warp, np.eye(6) * PATCH_VARIANCE / ARM_ERROR**2
-        )
+        warp = self._keys[self._reference].warp(scene, pose)
+        return Edge(self._reference, len(self._keys), warp, np.eye(6) / ARM_ERROR**2)
 
     def _followed(self, scene: Scene, expected: np.ndarray) -> Edge | None:
         key = self._keys[self._reference]
-        corners = None if self._lost else self._odometry.follow(scene, expected)
-        fit = key.aligned(scene, corners.pose if corners else expected, 2.0 if corners else 8.0)
-        if fit is None or not isinstance(fit.warp, RigidWarp) or (self._lost and fit.score < 0.4):
+        warp = key.warp(scene, expected)
+        if corners := None if self._lost else self._corners.follow(scene, warp, key.pose):
+            found = key.aligned(scene, corners[0], 2.0, corners[1:])
+        else:
+            found = key.aligned(scene, warp, 8.0)
+        if found is None or (self._lost and found[2] < PARTIAL):
             return None
-        warp, normal = fit.warp, fit.normal
-        if corners is not None:
-            warp, normal = _fused(
-                warp, normal, corners._replace(points=apply(key.pose, corners.points))
-            )
-        return Edge(self._reference, len(self._keys), warp, normal)
+        return Edge(self._reference, len(self._keys), *found[:2])
 
     def _recognised(self, scene: Scene) -> Edge | None:
         """The way on from any side that has been seen."""
         for number in range(len(self._catalog.infos), len(self._keys)):
-            info, view = (
-                ObjectInfo(str(number), None, "none", 0, "", ("front",)),
-                self._keys[number].view,
-            )
-            self._catalog = self._catalog.changed([summary_of(info, [view], [build_arrays(view)])])
+            info, key = ObjectInfo(str(number), None, "none", 0, "", ()), self._keys[number]
+            summary = summary_of(info, [key.view], [build_arrays(key.view)], key.solid.mesh)
+            self._catalog = self._catalog.changed([summary])
         findings = search(scene, self._catalog, Scope()).findings
         for finding in sorted(findings, key=lambda each: -each.score)[:1]:
-            key = self._keys[int(finding.name)]
-            assert isinstance(finding.warp, RigidWarp)
-            fit = key.aligned(scene, finding.warp.pose @ key.pose, 2.0)
-            if fit is not None and isinstance(fit.warp, RigidWarp):
-                self._lost = True
-                return Edge(int(finding.name), len(self._keys), fit.warp, fit.normal)
+            assert isinstance(finding.warp, Rigid)
+            self._lost = True
+            return Edge(int(finding.name), len(self._keys), finding.warp, finding.fit.hessian)
         return None
 
     def _extend(self, scene: Scene, edge: Edge) -> None:
         """Make a key frame of this one. The object is what depth connects to its known surface."""
-        warp = edge.warp
-        points = apply(warp.pose, warp.surface.samples.points)
-        pixels = warp.project(warp.surface.samples.places)
-        gaps = scene.depths(pixels) - points[:, 2]
-        on_it = np.abs(gaps) < 0.05 * warp.surface.span
+        assert scene.depth is not None
+        warp, points = edge.warp, self._keys[edge.source].points
+        pixels = warp.project(points)
+        gaps = readings_at(scene.depth, pixels) - apply(warp.pose, points)[:, 2]
+        on_it = np.abs(gaps) < 0.05 * warp.span
         if not on_it.any():  # a known pose may have jumped to the far side
-            on_it = (gaps < 0) & (gaps > -2 * warp.surface.span) & scene.holds(pixels)
+            on_it = (gaps < 0) & (gaps > -2 * warp.span) & scene.holds(pixels)
         if on_it.any():
             pixels = pixels[on_it]
             at = pixels[np.argmin(np.linalg.norm(pixels - pixels.mean(axis=0), axis=1))]
-            assert scene.depth is not None
-            mask = standing_at(scene.image, at, scene.pinhole, scene.depth)
+            mask = standing_at(scene.image, at, scene.camera, scene.depth)
             if mask is not None and self._add(scene, mask):
                 self._edges.append(edge)
                 self._begin(scene, len(self._keys) - 1, mask)
 
     def _add(self, scene: Scene, mask: np.ndarray) -> bool:
         assert scene.depth is not None
-        view = seen_view(scene.image, scene.depth, mask, scene.pinhole, IN_A_RING)
+        view = seen_view(scene.image, scene.depth, mask, scene.camera, IN_A_RING)
         if view is not None:
             kept = Scene.of(
                 scene.image.copy(), scene.camera, scene.depth.copy()
             )  # drivers reuse theirs
             self._keys.append(_KeyFrame(kept, view, self._pose))
-            clouds = [apply(inverse(key.pose), key.surface.samples.points) for key in self._keys]
+            clouds = [apply(inverse(key.pose), key.points) for key in self._keys]
             self._centre = np.percentile(np.vstack(clouds), (2, 98), axis=0).mean(axis=0)
         return view is not None
 
     def _begin(self, scene: Scene, reference: int, mask: np.ndarray) -> None:
         self._reference = reference
-        self._odometry = Odometry(scene, self._pose, mask, self._odometry.together)
+        self._corners = Corners(scene, self._pose, mask, self._corners.together)
 
     def finished(self) -> Capture:
         keys, edges, coverage = self._keys, list(self._edges), self._coverage()
@@ -249,34 +258,17 @@ class _Walk:
                 slack = (
                     3.0 if abs(source - target) < 3 else 12.0
                 )  # a loop's ends have drifted apart
-                fit = keys[source].aligned(keys[target].scene, keys[target].pose, slack)
-                if fit is not None and isinstance(fit.warp, RigidWarp):
-                    edges.append(Edge(source, target, fit.warp, fit.normal))
+                key, scene = keys[source], keys[target].scene
+                if found := key.aligned(scene, key.warp(scene, keys[target].pose), slack):
+                    edges.append(Edge(source, target, *found[:2]))
         poses = adjusted([key.pose for key in keys], edges) if edges else [np.eye(4)]
         views = []
         for key, pose in zip(keys, poses):
             alone = coverage < 0.9 and key in (keys[0], keys[-1])  # nothing lies beyond the ends
-            error, reach = DRIFT * key.surface.error, ALONE if alone else IN_A_RING
-            surface = replace(key.surface.moved(inverse(pose)), error=error, reach=reach)
-            views.append(View(replace(key.view.shape, surface=surface), key.view.picture))
+            seen = depth_map_of(key.view).moved(inverse(pose))
+            seen = replace(seen, error=DRIFT * seen.error, reach=ALONE if alone else IN_A_RING)
+            views.append(View(replace(key.view.shape, depth_map=seen), key.view.picture))
         notes = [f"{len(views)} views cover {coverage:.0%} of the way round."]
         if self._lost:
             notes.append("It was lost before the end; teach it again, more slowly, for the rest.")
         return replace(measured(views), notes=tuple(notes), coverage=coverage)
-
-
-def _fused(
-    warp: RigidWarp, normal: np.ndarray, corners: Correspondences
-) -> tuple[RigidWarp, np.ndarray]:
-    """An alignment with the corners' evidence added, which carries it past a blank side."""
-    weight = PATCH_VARIANCE / CORNER_ERROR**2 * min(INDEPENDENT_CORNERS / len(corners.points), 1)
-    now, total = warp, np.zeros(6)
-    for _ in range(3):
-        pixels, slopes = now.pixel_jacobian(corners.points)
-        slopes = slopes.reshape(-1, 6)
-        both = normal + weight * slopes.T @ slopes
-        total += np.linalg.solve(
-            both, weight * slopes.T @ (corners.pixels - pixels).ravel() - normal @ total
-        )
-        now = warp.updated(total)
-    return now, both

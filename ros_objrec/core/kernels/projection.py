@@ -1,0 +1,41 @@
+"""How projected points move with the parameters of a warp."""
+
+import cython
+
+
+def linearise(
+    rows: cython.double[:, ::1],
+    projection: cython.double[:, ::1],
+    generators: cython.double[:, :, ::1],
+    system: cython.double[:, ::1],
+) -> None:
+    """Each of the rows (N, 6) is a point, a direction in the image, and a distance along that.
+
+    `generators` (P, 3, 4) are the derivatives of `projection`. Fills `system` (N, P + 1) with the
+    derivatives of each point's own distance, and then with the row's excess over that distance.
+    """
+    count: cython.int = generators.shape[0]
+    lever = cython.declare(cython.double[12])
+    mapped = cython.declare(cython.double[3])
+    i: cython.int
+    j: cython.int
+    k: cython.int
+    for i in range(rows.shape[0]):
+        for j in range(3):
+            mapped[j] = projection[j, 3]
+            for k in range(3):
+                mapped[j] += projection[j, k] * rows[i, k]
+        scale: cython.double = 1 / mapped[2] if abs(mapped[2]) > 1e-12 else 0
+        distance: cython.double = (rows[i, 3] * mapped[0] + rows[i, 4] * mapped[1]) * scale
+        for k in range(4):
+            term: cython.double = scale * rows[i, k] if k < 3 else scale
+            lever[k] = rows[i, 3] * term
+            lever[4 + k] = rows[i, 4] * term
+            lever[8 + k] = -distance * term
+        for j in range(count):
+            generator: cython.p_double = cython.address(generators[j, 0, 0])
+            total: cython.double = 0
+            for k in range(12):
+                total += lever[k] * generator[k]
+            system[i, j] = total
+        system[i, count] = rows[i, 5] - distance

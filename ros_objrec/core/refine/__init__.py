@@ -1,0 +1,1 @@
+"""One optimiser, for which print, edges, silhouette, depth and points are terms."""
