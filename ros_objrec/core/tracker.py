@@ -15,6 +15,7 @@ from .geometry.camera import Camera
 from .geometry.transforms import checked_pose, inverse
 from .pipeline import Recognition, recognise
 from .recognizer import Recognizer
+from .refine.coarse_to_fine import CLEAR
 from .resolve import History
 from .tracking.ego_motion import carried
 from .tracking.motion import Motion
@@ -112,7 +113,7 @@ class Tracker:
                 history = History(face.finding, face.placement, face.contenders, pose, warp, pose)
                 track = Track(track_id, history, Motion(warp, self._clock))
                 if last is not None:
-                    motion = last.motion.continued(warp, self._clock)
+                    motion = last.motion.continued(warp, self._clock, face.finding.score > CLEAR)
                     surprise = abs(warp.centre - last.history.predicted.centre)
                     track = Track(track_id, history, motion, surprise, landmark=last.landmark)
                 tracks.append(track)

@@ -1,6 +1,7 @@
 """Printed cans and cartons in frames with depth, and their true poses."""
 
 from dataclasses import replace
+
 import cv2
 import numpy as np
 from staging import MATRIX, colour, shot, wall

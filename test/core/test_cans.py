@@ -1,7 +1,5 @@
 """Cans by their diameter: from the label, and from photos."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest

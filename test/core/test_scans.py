@@ -1,13 +1,14 @@
 """Textured scans."""
 
 from dataclasses import replace
-from ros_objrec.core.geometry.mesh import Mesh
+
 import numpy as np
 import pytest
 from solid_scenes import CARTON, carton, error, frame, inside_out, overlap, seen_from, write_scan
 from staging import CAMERA
 
 from ros_objrec.core import ObjrecError, Recognizer
+from ros_objrec.core.geometry.mesh import Mesh
 from ros_objrec.core.library import Library
 from ros_objrec.core.library.archive import export_archive, import_archive
 from ros_objrec.core.teaching.solids import scans

@@ -47,6 +47,32 @@ class Mesh:
         vertices = self.vertices[np.unique(self.faces[self.seen])]
         return vertices[np.unique((sphere(150) @ vertices.T).argmax(axis=1))].astype(float)
 
+    @cached_property
+    def middle(self) -> np.ndarray:
+        return (self.extremes.min(axis=0) + self.extremes.max(axis=0)) / 2
+
+    @cached_property
+    def radius(self) -> float:
+        return float(np.linalg.norm(self.extremes - self.middle, axis=1).max())
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """`seen`, with a last False for a raster's -1."""
+        return np.append(self.seen, False)
+
+    @cached_property
+    def known_normals(self) -> np.ndarray:
+        return np.vstack([self.normals, self.normals[:1]]) * self.known[:, None]
+
+    def scattered(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Float32 points that are spread evenly over the seen faces, and their normals."""
+        a, b, c = self.vertices[self.faces.T]
+        areas = np.cumsum(np.linalg.norm(np.cross(b - a, c - a), axis=1) * self.seen, dtype=float)
+        at = np.searchsorted(areas, (np.arange(count) + 0.5) / count * areas[-1])
+        along, across = np.sort(np.arange(count)[:, None] * [0.754878, 0.569840] % 1).T[..., None]
+        points = along * a[at] + (across - along) * b[at] + (1 - across) * c[at]
+        return points.astype(np.float32), self.normals[at]
+
     def rasterised(self, projection: np.ndarray, size: tuple[int, ...]) -> Raster:
         """`projection` is 3x4, with depth as its last row. `size` is columns and rows."""
         screen = cv2.transform(self.vertices[None], projection)[0]

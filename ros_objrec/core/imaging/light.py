@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..kernels import light
+
 GREY = np.array([0.114, 0.587, 0.299], np.float32)  # from BGR
-BLACK_WEIGHT = 0.15  # of a made-up black sample that stays black: one colour then fixes a gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,22 +23,12 @@ class Light:
         return taught * self.gain[:, 0] + self.offset[:, 0]
 
 
-def fit_light(
-    taught: np.ndarray, seen: np.ndarray, weights: np.ndarray, alike: bool = False
-) -> Light:
-    """Weighted least squares along each row of RxN values.
-
-    If the rows are `alike`, one whose values hardly vary takes the gain of the others.
-    """
-    weighted = weights * taught
-    total = weights.sum(-1, keepdims=True) + np.float32(BLACK_WEIGHT)
-    x, y, xx, xy = (
-        product.sum(-1, keepdims=True)
-        for product in (weighted, weights * seen, weighted * taught, weighted * seen)
-    )
-    shared, spread = xy - x * y / total, xx - x * x / total + 1
-    gain = (shared + alike * 0.1 * shared.mean()) / (spread + alike * 0.1 * spread.mean())
-    return Light(gain, (y - gain * x) / total)
+def fit_light(taught: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> Light:
+    """Weighted least squares along each row of RxN values."""
+    rows = [np.array(each, np.float32) for each in np.broadcast_arrays(taught, seen, weights)]
+    fitted = np.empty((len(seen), 4), np.float32)
+    light.fit(rows[0], rows[1], rows[2], 0.0, fitted)
+    return Light(fitted[:, :1], fitted[:, 1:2])
 
 
 def squared_distance(first: np.ndarray, second: np.ndarray | float) -> np.ndarray:

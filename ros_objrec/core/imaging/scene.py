@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -43,8 +43,12 @@ class Scene:
 
     def holds(self, pixels: np.ndarray) -> np.ndarray:
         """Which pixels (..., 2) lie inside the frame."""
-        x, y = (self.pyramid.columns - 1) / 2, (self.pyramid.rows - 1) / 2
-        return (np.abs(pixels[..., 0] - x) < x) & (np.abs(pixels[..., 1] - y) < y)
+        inside = (pixels > 0) & (pixels < self._last)
+        return inside[..., 0] & inside[..., 1]
+
+    @cached_property
+    def _last(self) -> np.ndarray:
+        return np.array([self.pyramid.columns - 1, self.pyramid.rows - 1], np.float32)
 
 
 @lru_cache(maxsize=8)

@@ -15,6 +15,54 @@ def _apart(first: cython.p_uchar, second: cython.p_float, channels: cython.int) 
     return total / channels
 
 
+def comb(
+    nudged: cython.double[:, :, ::1],
+    pixel: cython.double,
+    pixels: cython.float[:, :, ::1],
+    rows: cython.double[:, ::1],
+    scales: cython.double[::1],
+) -> None:
+    """Places (N, S, 2) across each edge, a `pixel` apart, from its three nudged points (3, N, 2).
+
+    Columns 3 to 5 of the rows become its normal and its distance along that, in such pixels.
+    `scales` become the pixels that a unit across the edge takes.
+    """
+    i: cython.int
+    s: cython.int
+    for i in range(rows.shape[0]):
+        x: cython.double = nudged[0, i, 0]
+        y: cython.double = nudged[0, i, 1]
+        across: cython.double = nudged[1, i, 1] - y
+        down: cython.double = x - nudged[1, i, 0]
+        length: cython.double = (across * across + down * down) ** 0.5 + 1e-12
+        across, down = across / length, down / length
+        scales[i] = ((nudged[2, i, 0] - x) * across + (nudged[2, i, 1] - y) * down) * 1e3 / pixel
+        rows[i, 3], rows[i, 4] = across / pixel, down / pixel
+        rows[i, 5] = (across * x + down * y) / pixel
+        for s in range(pixels.shape[1]):
+            pixels[i, s, 0] = x + across * pixel * (s - pixels.shape[1] // 2)
+            pixels[i, s, 1] = y + down * pixel * (s - pixels.shape[1] // 2)
+
+
+def unbroken(
+    system: cython.double[:, ::1],
+    step: cython.double[::1],
+    scale: cython.double,
+    found: cython.uchar[::1],
+    strokes: cython.int[::1],
+    shares: cython.double[::1],
+) -> None:
+    """Adds to each stroke's share those of its found points that a step leaves within `scale`."""
+    i: cython.int
+    k: cython.int
+    for i in range(system.shape[0]):
+        left: cython.double = system[i, step.shape[0]]
+        for k in range(step.shape[0]):
+            left -= system[i, k] * step[k]
+        left = 1 + left * left / (scale * scale)
+        shares[strokes[i]] += found[i] / (left * left)
+
+
 def find_steps(
     profiles: cython.uchar[:, :, ::1],
     colours: cython.float[:, :, ::1],

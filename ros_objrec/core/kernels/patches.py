@@ -96,20 +96,23 @@ def correlate(
     frames: cython.float[:, :, ::1],
     chosen: cython.int[::1],
     seen: cython.float[:, ::1],
-    responses: cython.double[:, ::1],
+    marks: cython.double[:, ::1],
     rows: cython.double[:, :, ::1],
-) -> None:
+) -> int:
     """Compares the chosen patches with an image, in which `projection` gives ideal pixels.
 
     `lenses` (1 or N, 2, 3) lead from those to the image's. Fills the normalised samples (N, 64),
-    and the responses (N, 4) of the print, of its slopes, and 1 if the patch shows at all.
+    and the marks (3, N): the correlation, the weight, and 1 if the patch shows at all.
     Each of the rows (N, 2, 6) is a point, a direction in the image, and how far along that
-    direction the point is now. A unit of distance along it is a unit of one slope's response.
+    direction the point wants to be. A unit of distance along it is a unit of one slope's response.
+    Returns how many show.
     """
     xs = cython.declare(cython.float[64])
     ys = cython.declare(cython.float[64])
     local = cython.declare(cython.float[12])
     moved = cython.declare(cython.double[9])
+    responses = cython.declare(cython.double[3])
+    shown: cython.int = 0
     right: cython.float = image.shape[1] - 1.01
     bottom: cython.float = image.shape[0] - 1.01
     n: cython.int
@@ -170,14 +173,21 @@ def correlate(
         scale = 1 / (_dot(values, values) + 4) ** 0.5  # a blank patch correlates with nothing
         for k in range(64):
             values[k] *= scale
+        unexplained: cython.double = 1.1
         for j in range(3):
-            responses[n, j] = _dot(values, own + 64 * (3 + j))
-        responses[n, 3] = 1
+            responses[j] = _dot(values, own + 64 * (3 + j))
+            unexplained -= responses[j] * responses[j]
+        # Chance reaches 0.2, and gets no say. 50 is the inverse variance of a slope's response.
+        marks[0, n], marks[2, n] = responses[0], 1
+        marks[1, n] = 50 * max(responses[0] - 0.2, 0.0) ** 2 / unexplained
+        shown += 1
         rows[n, 0, 3] = (frames[i, 3, 0] * d - frames[i, 3, 1] * c) / area
         rows[n, 0, 4] = (frames[i, 3, 1] * a - frames[i, 3, 0] * b) / area
         rows[n, 1, 3] = -frames[i, 3, 2] * c / area
         rows[n, 1, 4] = frames[i, 3, 2] * a / area
         for j in range(2):
             rows[n, j, 5] = rows[n, j, 3] * u + rows[n, j, 4] * v
+            rows[n, j, 5] -= responses[1 + j] / max(responses[0], 0.6)
             for k in range(3):
                 rows[n, j, k] = frames[i, 0, k]
+    return shown

@@ -39,3 +39,43 @@ def linearise(
                 total += lever[k] * generator[k]
             system[i, j] = total
         system[i, count] = rows[i, 5] - distance
+
+
+def accumulate(
+    system: cython.double[:, ::1],
+    rows: cython.double[:, ::1],
+    weights: cython.double[::1],
+    step: cython.double[::1],
+    scale: cython.double,
+    shared: cython.double,
+    equations: cython.double[:, ::1],
+) -> None:
+    """Fills the normal equations (P + 1, P + 1), which start as zeros, of linearised rows.
+
+    Residuals that a `step` leaves beyond `scale` fall away, under Geman and McClure's loss.
+    If all share an error of so many pixels, they count as eight points however many they are.
+    """
+    count: cython.int = step.shape[0]
+    precision: cython.double = 0
+    i: cython.int
+    j: cython.int
+    k: cython.int
+    for i in range(system.shape[0]):
+        if not weights[i] > 0:
+            continue
+        row: cython.p_double = cython.address(system[i, 0])
+        left: cython.double = row[count]
+        for k in range(count):
+            left -= row[k] * step[k]
+        inlying: cython.double = 1 / (1 + left * left / (scale * scale))
+        weight: cython.double = weights[i] * inlying * inlying
+        precision += weight * (rows[i, 3] * rows[i, 3] + rows[i, 4] * rows[i, 4])
+        for j in range(count):
+            for k in range(count + 1):
+                equations[j, k] += weight * row[j] * row[k]
+        equations[count, count] += weights[i] * inlying * row[count] * row[count]
+    for j in range(count + 1):
+        equations[count, j] = equations[j, count]
+    for j in range(count + 1):
+        for k in range(count + 1):
+            equations[j, k] /= 1 + shared * shared * precision / 16

@@ -50,9 +50,13 @@ class DepthMap:
         """The metres in a unit of face coordinates."""
         return float(self.depth[self.inside].mean() * self.rays_from_face[0, 0])
 
+    @cached_property
+    def _grid_from_face(self) -> np.ndarray:
+        return np.linalg.inv(self.face_from_grid)
+
     def in_camera(self, places: np.ndarray) -> np.ndarray:
         """The points (..., 3) at face coordinates (..., 2), in its camera's frame."""
-        cells = transform(np.linalg.inv(self.face_from_grid), places.astype(np.float32))
+        cells = transform(self._grid_from_face, places.astype(np.float32))
         rows = cells if cells.ndim == 3 else cells.reshape(1, -1, 2)
         depths = resample(np.abs(self.depth), rows).reshape(*places.shape[:-1], 1)
         return (places @ self.rays_from_face[:, :2].T + self.rays_from_face[:, 2]) * depths

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+
+from ..imaging.light import GREY
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,22 @@ class Edges:
         """(3, N, 2): the points; a thousandth further along their edges; and along the normals."""
         along = self.normals[:, ::-1] * (-1, 1)
         return self.points + 1e-3 * np.stack([0 * along, along, self.normals])
+
+    @cached_property
+    def stroke_numbers(self) -> np.ndarray:
+        return self.strokes.astype(np.int32)
+
+    def palette(self, grey: bool) -> tuple[np.ndarray, np.ndarray, float]:
+        """The probes' colours and the edges', as float32, and the contrast among them."""
+        return self._palettes[grey]
+
+    @cached_property
+    def _palettes(self) -> list[tuple[np.ndarray, np.ndarray, float]]:
+        own = [each.astype(np.float32) for each in (self.probe_colours, self.colours)]
+        return [
+            (probes, sides, max(float(np.ptp(sides)), 0.7 * float(probes.max()), 40))
+            for probes, sides in (own, [each @ GREY[:, None] for each in own])
+        ]
 
     @property
     def fix_a_homography(self) -> bool:

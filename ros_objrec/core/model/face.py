@@ -30,15 +30,16 @@ class Face(Template):
     def template(self, warp: Warp) -> Face:
         return self
 
+    def view(self, number: int) -> Face:
+        return self
+
     def prepare(self) -> None:
         self.reference().blur_samples  # noqa: B018
         for level in range(FIRST_LEVEL, self.top_level + 1):
             self.patches(level, 0)
 
-    def points_at(self, views: np.ndarray, places: np.ndarray) -> np.ndarray:
-        return np.column_stack([places.real, places.imag, np.zeros(len(places))])
-
-    def contour(self, level: int) -> Contour | None:
+    @property
+    def contour(self) -> Contour | None:
         return self._contour
 
     def draw(self, columns: int, rows: int, margin: int, grey: bool = False) -> Drawing:

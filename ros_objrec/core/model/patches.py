@@ -15,7 +15,6 @@ from .drawing import Drawing
 
 PATCH = 8  # as the kernels have it
 MAX_PATCHES = 256
-MIN_CONTRAST = 2.5  # grey levels, root mean square, below which a patch holds only noise
 MIN_SHARE = 0.6  # of a patch, that must lie on known print
 SOFTNESS = 0.65  # the blur, in its own pixels, of a sample from an octave of a frame
 
@@ -68,7 +67,7 @@ def softened(picture: np.ndarray) -> np.ndarray:
     return cv2.GaussianBlur(values, (5, 5), SOFTNESS, borderType=cv2.BORDER_REPLICATE)
 
 
-def cut_patches(drawing: Drawing, size: float, smear: complex) -> Patches:
+def cut_patches(drawing: Drawing, size: float, smear: complex, faintest: float) -> Patches:
     image = _smeared(softened(to_grey(drawing.picture)), smear)
     # The rim mixes with whatever lies behind the object.
     mask = (softened(drawing.printed) > 215).view(np.uint8)
@@ -86,7 +85,7 @@ def cut_patches(drawing: Drawing, size: float, smear: complex) -> Patches:
     worth = np.clip(2.6 * across * down / (across**2 + skew**2 + down**2), 0.1, 1) * share
     # Chance keeps the order spread over the surface; contrast tilts it towards the reliable.
     merit = np.minimum(contrast, 25) * (0.4 + np.arange(count) * 0.618034 % 1)
-    best = np.flatnonzero(contrast > MIN_CONTRAST)
+    best = np.flatnonzero(contrast > faintest)
     best = best[np.argsort(-merit[best])[:MAX_PATCHES]]
     best = best[np.argsort(-merit[best] * worth[best])]
     mapping = drawing.face_from_pixels[0] + 1j * drawing.face_from_pixels[1]

@@ -15,6 +15,7 @@ from .view import FaceShape, View
 
 THUMBNAIL_SIZE = 91  # kept decoded, because most candidates fail at sizes up to this one
 FULL_SIZE = 320
+TEXTURE_LEVEL = 14  # coarser ones are made from this, which saves decoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,13 @@ class Picture:
     @lru_cache(maxsize=1024)  # noqa: B019
     def texture(self, level: int) -> np.ndarray:
         """In colour, at the size of a level, and at least two pixels each way."""
-        texture = self.shape.resize(self.colour(), 2 ** (level / 2))
+        level = min(max(level, 6), self.top_level + 1)
+        source = (
+            self.texture(TEXTURE_LEVEL)
+            if level < min(TEXTURE_LEVEL, self.top_level)
+            else self.colour()
+        )
+        texture = self.shape.resize(source, 2 ** (level / 2))
         return texture if min(texture.shape[:2]) > 1 else np.tile(texture, (2, 2, 1))
 
     @cached_property

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Protocol
 
-import numpy as np
-
 from ..geometry.mesh import Mesh
 from ..geometry.warp import Warp
 from .picture import Picture
@@ -26,8 +24,8 @@ class Surface(Protocol):
     def template(self, warp: Warp) -> Template:
         """How it looks to the camera of this warp."""
 
+    def view(self, number: int) -> Template:
+        """One of its pictures."""
+
     def prepare(self) -> None:
         """Do now what the first frames would otherwise have to."""
-
-    def points_at(self, views: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """Roughly the points (N, 3) at complex face coordinates of its pictures."""

@@ -21,6 +21,8 @@ from .reference import MARGIN, Reference, grid_of
 from .view import FaceShape
 
 FIRST_LEVEL = 8  # 16 pixels
+SHADING = 5.0  # grey levels of contrast that shading alone may give a patch of a solid
+SAMPLES = 200  # points that depth is compared at
 CACHED_LEVELS = 512  # of all objects together; 100 MB or so
 
 
@@ -54,14 +56,26 @@ class Template(ABC):
     face_from_model: np.ndarray  # 3x4
     model_from_face: np.ndarray  # 3x3: face points (x, y, 1) onto a plane amid the surface
     error: float = 0.0  # face units by which its shape may be off
+    aside: float = 0.0  # the chord between its direction and that of the nearest taught view
+    faintest: float = 2.5  # grey levels, root mean square, below which a patch holds only noise
 
     @abstractmethod
     def draw(self, columns: int, rows: int, margin: int, grey: bool = False) -> Drawing:
         """At this resolution, and with a margin around that. With `grey`, it may lack colour."""
 
+    @property
     @abstractmethod
-    def contour(self, level: int) -> Contour | None:
+    def contour(self) -> Contour | None:
         """The edges that help to place it."""
+
+    @property
+    def parallax(self) -> float:
+        """The face units by which an error of its shape moves its print."""
+        return self.error * (0.28 + 0.4 * self.aside)
+
+    def suits(self, warp: Warp) -> bool:
+        """Whether it shows all that this warp's camera would see of the surface."""
+        return True
 
     @property
     def samples(self) -> Samples | None:
@@ -117,10 +131,8 @@ class Template(ABC):
 
     @lru_cache(maxsize=CACHED_LEVELS)  # noqa: B019  (bounded, and shared by all objects on purpose)
     def patches(self, level: int, smear: complex) -> Patches:
-        return cut_patches(self._at_level(level), level_size(level), smear)
-
-    def _at_level(self, level: int) -> Drawing:
-        return self.draw(*self.shape.resolution(level_size(level)), 0, grey=True)
+        drawing = self.draw(*self.shape.resolution(level_size(level)), 0, grey=True)
+        return cut_patches(drawing, level_size(level), smear, self.faintest)
 
     @lru_cache(maxsize=128)  # noqa: B019
     def reference(self) -> Reference:

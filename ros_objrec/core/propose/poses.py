@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-from ..geometry.plane import fit_plane
 from ..geometry.transforms import apply, inverse, rigid, turn_onto, unit
 from ..geometry.warp import Homography, Rigid, Warp
 from ..imaging.scene import Scene
@@ -18,8 +17,6 @@ from ..refine.terms import PointTerm, Prior, point_rows
 from .jets.voting import Cluster
 
 FIRM = 8  # matches that say more of a pose by their places than by their axes
-# Face units around a match, over which its own axes hold.
-_AROUND = 0.045 * np.array([[x, y] for x in (-1.5, -0.5, 0.5, 1.5) for y in (-1.5, -0.5, 0.5, 1.5)])
 
 
 def warps_for(scene: Scene, model: Model, cluster: Cluster) -> tuple[list[Warp], np.ndarray]:
@@ -29,19 +26,20 @@ def warps_for(scene: Scene, model: Model, cluster: Cluster) -> tuple[list[Warp],
     if not isinstance(solid, Solid):
         focus = np.column_stack([places, np.zeros(len(places))])
         return [Homography.of(scene.camera, ideal_from_face)], focus
-    seen = solid.maps[view]
-    around = seen.in_camera((places[:: len(places) // 6 + 1, None] + _AROUND).reshape(-1, 2))
-    if (plane := fit_plane(around, seen.span, trials=1)) is None:
-        return [], np.empty((0, 3))
-    camera_from_plane = rigid(turn_onto(np.eye(3)[2], plane.normal), plane.point)
-    face_from_plane = np.linalg.solve(seen.rays_from_face, camera_from_plane[:3, [0, 1, 3]])
-    plane_from_object = inverse(seen.object_from_camera @ camera_from_plane)
+    seen = solid.projector.maps[view]
+    focus, normal = solid.tangent(view, places[:: len(places) // 24 + 1])
+    axes = seen.object_from_camera[:3, :3]
+    object_from_plane = rigid(axes @ turn_onto(np.eye(3)[2], normal @ axes), focus.mean(axis=0))
+    face_from_plane = seen.face_from_grid @ seen.grid_from_object @ object_from_plane[:, [0, 1, 3]]
+    plane_from_object = inverse(object_from_plane)
     poses = planar_poses(scene.camera, ideal_from_face @ face_from_plane)
     warps = [solid.posed(scene.camera, pose @ plane_from_object) for pose in poses]
-    warps = [warp for warp in warps if warp.pivot[2] > solid.radius / 2]
+    warps = [warp for warp in warps if warp.pivot[2] > solid.mesh.radius / 2]
     if len(cluster.rows) < FIRM or not warps:
-        warps.sort(key=lambda warp: -unit(warp.eye - solid.middle) @ solid.directions[view])
-        return [*warps], seen.points(places)
+        warps.sort(
+            key=lambda warp: -unit(warp.eye - solid.mesh.middle) @ solid.projector.directions[view]
+        )
+        return [*warps], focus
     rows, matches = cluster.rows[:: len(cluster.rows) // 60 + 1], cluster.matches
     places, pixels = (
         e[rows].view(np.float32).reshape(-1, 2) for e in (matches.places, matches.points)

@@ -21,9 +21,7 @@ from .patch_term import PatchTerm
 from .terms import Prior
 
 SETTLED = 0.5  # pixels of the level; a smaller step is the last
-EDGE_SCALES = (3.0, 1.5, 0.7)  # pixels; edge points that found another step fall away in turn
 # Set on rendered frames, so that a pose's 95 % region holds the truth that often.
-PARALLAX = 0.28  # the share of a shape's error that moves its print
 LEAST_ERROR, EDGE_ERROR = 0.012, 0.06  # pixels by which neighbouring patches and edges err together
 BLURRED_ERROR = 1.8  # times as much, where blur has cost a level
 
@@ -38,16 +36,23 @@ class Level:
     number: int
     patches: Patches
     shown: np.ndarray  # the numbers of the patches that lie in the frame
+    further: Sequence[Term] = ()  # that every step heeds
 
     @classmethod
     def of(
-        cls, scene: Scene, template: Template, warp: Warp, stretch: Stretch, octave: int
+        cls,
+        scene: Scene,
+        template: Template,
+        warp: Warp,
+        stretch: Stretch,
+        octave: int,
+        further: Sequence[Term] = (),
     ) -> Level:
         number = round(2 * math.log2(stretch.size)) - 2 * octave
         number = min(max(number, FIRST_LEVEL), template.top_level)
         patches = template.patches(number, smear_for(stretch.squeeze, stretch.angle))
         shown = np.flatnonzero(scene.holds(warp.project(patches.centres))).astype(np.int32)
-        return cls(scene, template, octave, number, patches, shown)
+        return cls(scene, template, octave, number, patches, shown, further)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +74,21 @@ class Fit:
     @cached_property
     def evidence(self) -> float:
         """About how many separate, distinctive patches and strokes agree."""
-        return self.patches.evidence + (self.edges.evidence if self.edges else 0.0)
+        return self.patches.evidence + sum(each.evidence for each in self.shape_terms)
+
+    @property
+    def shape_terms(self) -> list[EdgeTerm | DepthTerm]:
+        return [each for each in (self.edges, self.depth) if each]
 
     @cached_property
     def score(self) -> float:
         """The share of those in the frame that agree."""
-        possible = float(self.patches.worth.sum()) + (self.edges.possible if self.edges else 0.0)
+        possible = float(self.patches.worth.sum()) + sum(e.possible for e in self.shape_terms)
         return min(self.evidence / (possible + 1e-9), 1.0)
 
     def reaches(self, needed: float) -> bool:
         """Whether the unrepeated evidence does; mostly a few patches are enough to tell."""
-        rest = needed - (self.edges.evidence if self.edges else 0.0)
+        rest = needed - (self.evidence - self.patches.evidence)
         return self.evidence >= needed and any(
             self.patches.unrepeated_evidence(most) >= rest for most in (32, 96)
         )
@@ -138,27 +147,26 @@ def align(
     steps: int,
     with_edges: bool = True,
     trusted: np.ndarray | None = None,
-    further: Sequence[Term] = (),
 ) -> Fit:
     """At most `steps` steps, by the chosen patches that are `trusted`, by edges and by depth."""
     scene, template, octave = level.scene, level.template, level.octave
-    contour = template.contour(level.number) if with_edges else None
+    contour = template.contour if with_edges else None
     lit = contour and relit(scene, contour, warp)
-    shared = PARALLAX * template.error * level.patches.size * 2**octave
+    shared = template.parallax * level.patches.size * 2**octave
     for _ in range(steps):
         patches = PatchTerm.of(scene, level.patches, chosen, warp, octave, shared, trusted)
-        edges, depth, moved = None, None, 0.0
+        edges, depth = None, None
         if contour and lit:
             edges = EdgeTerm.of(scene, contour, warp, octave, lit)
         if scene.depth is not None and isinstance(warp, Rigid) and template.samples:
             depth = DepthTerm.of(scene.depth, template.samples, warp, template.error * warp.span)
-        terms = [Prior(), patches, *further, *([depth] if depth else [])]
-        for more in [[replace(edges, scale=scale)] for scale in EDGE_SCALES] if edges else [[]]:
-            optimum = optimise(warp, [*terms, *more], 1)
-            if optimum is None:
-                return Fit(level, warp, patches, edges, depth, np.eye(len(warp.generators)), True)
-            warp, moved = optimum.warp, moved + optimum.step
-        if settled := max(map(abs, np.ravel(moved).tolist())) * level.patches.size < SETTLED:
+        optimum = optimise(
+            warp, [Prior(), patches, *level.further, *filter(None, (edges, depth))], 1
+        )
+        if optimum is None:
+            return Fit(level, warp, patches, edges, depth, np.eye(len(warp.generators)), True)
+        warp, moved = optimum.warp, max(map(abs, optimum.step.tolist()))
+        if settled := moved * level.patches.size < SETTLED:
             break
     assert optimum is not None
     return Fit(level, warp, patches, edges, depth, optimum.hessian, settled)

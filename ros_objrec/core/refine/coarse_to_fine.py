@@ -30,7 +30,8 @@ PLAIN_FLOOR = 0.45  # rooms are full of things that have less of a plain object'
 
 def fits(scene: Scene, model: Model, hypothesis: Hypothesis) -> Iterator[Fit]:
     """The fits from each level that is worth starting on, the likeliest and cheapest first."""
-    template, _, stretch = _view(model, hypothesis.warp, hypothesis.focus)
+    template = hypothesis.template or model.surface.template(hypothesis.warp)
+    stretch = _placed(template, hypothesis.warp, hypothesis.focus)[1]
     if not stretch.plausible:
         return
     top = round(2 * math.log2(stretch.size))  # the level that matches the frame's own pixels
@@ -45,7 +46,7 @@ def fits(scene: Scene, model: Model, hypothesis: Hypothesis) -> Iterator[Fit]:
     starts = (close, usual, min(usual + 1, coarsest), finer) if hypothesis.strong else [usual]
     put_off = []
     for start in dict.fromkeys(starts):
-        fit = _descend(scene, model, hypothesis, range(start, finest - 1, -1))
+        fit = _descend(scene, model, template, hypothesis, range(start, finest - 1, -1))
         if fit is None:
             continue
         needed = CRISP if fit.level.octave > finest else min(CLEAR, hypothesis.enough)
@@ -55,33 +56,35 @@ def fits(scene: Scene, model: Model, hypothesis: Hypothesis) -> Iterator[Fit]:
         if fit.score < PARTIAL and fit.evidence > AMPLE_EVIDENCE:
             # It grew from one corner, and may have lost the rest by a stripe.
             whole = replace(hypothesis, warp=fit.warp, focus=None)
-            again = _descend(scene, model, whole, range(coarsest, finest - 1, -1))
+            again = _descend(scene, model, template, whole, range(coarsest, finest - 1, -1))
             fit = again if again and again.score > 1.2 * fit.score else fit
-        yield fit
-    yield from put_off
+        if fit.score < hypothesis.enough < 1 and fit.score < CLEAR:
+            put_off.append(fit)  # a track that does worse than before may have slipped
+        else:
+            yield fit
+    yield from sorted(put_off, key=lambda each: -each.score)
 
 
-def _view(
-    model: Model, warp: Warp, focus: np.ndarray | None
-) -> tuple[Template, np.ndarray, Stretch]:
-    """The template for a warp, the places of the focus on it, and its stretch amid those."""
-    template = model.surface.template(warp)
+def _placed(template: Template, warp: Warp, focus: np.ndarray | None) -> tuple[np.ndarray, Stretch]:
+    """The places of the focus on a template, and its stretch amid those."""
     places = template.places(template.corners if focus is None else focus)
-    return template, places, template.stretch(warp, complex(places.sum()) / len(places))
+    return places, template.stretch(warp, complex(places.sum()) / len(places))
 
 
-def _descend(scene: Scene, model: Model, hypothesis: Hypothesis, octaves: range) -> Fit | None:
+def _descend(
+    scene: Scene, model: Model, template: Template, hypothesis: Hypothesis, octaves: range
+) -> Fit | None:
     warp, focus, best = hypothesis.warp, hypothesis.focus, None
     floor, clear = max(hypothesis.floor, PLAIN_FLOOR if model.lines else 0), hypothesis.strong
     for stage, octave in enumerate(octaves):
-        template, places, stretch = _view(model, warp, focus)
+        places, stretch = _placed(template, warp, focus)
         if not stretch.plausible:
             return None
         level, gate = Level.of(scene, template, warp, stretch, octave), GATES[min(stage, 2)]
         last, whole = octave == octaves[-1], clear and _spans(places)
         # Edges are too easily mistaken to steer by, until all of the surface is roughly in place.
         with_edges = bool(best or whole or (model.lines and _spans(places)))
-        if len(level.shown) < 3 and not (with_edges and template.contour(level.number)):
+        if len(level.shown) < 3 and not (with_edges and template.contour):
             continue
         if whole or focus is None:
             steering = level.shown[: CLEAR_PATCHES if last else STEERING[1]]
@@ -99,7 +102,9 @@ def _descend(scene: Scene, model: Model, hypothesis: Hypothesis, octaves: range)
         warp, focus, best, clear = fit.warp, fit.support, fit, fit.score >= CLEAR
     if best is None or best.evidence < GATES[0 if model.edges else -1]:
         return None
-    return _grown(best)
+    return (
+        _grown(best.level, best.warp) if template.suits(best.warp) or best.score < PARTIAL else best
+    )
 
 
 def _spans(places: np.ndarray) -> bool:
@@ -116,9 +121,8 @@ def _is_blurred(finer: Fit, coarser: Fit) -> bool:
     return sound and finer.score < CRISP * coarser.score and coarser.reaches(AMPLE_EVIDENCE)
 
 
-def _grown(steered: Fit) -> Fit:
+def _grown(level: Level, warp: Warp) -> Fit:
     """Compare all patches. Of a half-hidden surface, fit the part that shows, as far as it goes."""
-    warp, level = steered.warp, steered.level
     fit = align(level, warp, level.shown, 1)
     if fit.score >= CLEAR:
         return fit if fit.settled else align(level, fit.warp, level.shown, 2)
@@ -131,3 +135,14 @@ def _grown(steered: Fit) -> Fit:
         if fit.evidence < 1.05 * before:
             break
     return fit
+
+
+def on_whole(model: Model, fit: Fit) -> Fit:
+    """A fit of one view, carried on with all of the object as this camera sees it."""
+    template = model.surface.template(fit.warp)
+    if not (stretch := template.stretch(fit.warp)).plausible:
+        return fit
+    octave = max(
+        fit.level.octave, (round(2 * math.log2(stretch.size)) - template.top_level + 1) // 2
+    )
+    return _grown(Level.of(fit.level.scene, template, fit.warp, stretch, octave), fit.warp)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -35,7 +36,7 @@ class DepthTerm(Term):
     biases: np.ndarray  # Nx3: how those change with one standard deviation of each error
     misfits: np.ndarray  # the residuals that the errors leave
     share: float  # of the samples, that each reading stands for
-    behind: float  # the share of the samples whose reading lies beyond reach, behind them
+    possible: ClassVar[float] = 4.0  # the evidence of depth that shows all of it in place
 
     @classmethod
     def of(cls, depth: np.ndarray, samples: Samples, warp: Rigid, error: float) -> DepthTerm | None:
@@ -57,9 +58,8 @@ class DepthTerm(Term):
         )
         weighted = biases.T * weights
         errors = np.linalg.solve(weighted @ biases + np.eye(3), weighted @ residuals)
-        behind = np.count_nonzero(read & (gaps > REACH * warp.span)) * share
         distances, misfits = leans + residuals, residuals - biases @ errors
-        return cls(samples.points[kept], normals, distances, biases, misfits, share, behind)
+        return cls(samples.points[kept], normals, distances, biases, misfits, share)
 
     def linearise(self, warp: Warp) -> np.ndarray:
         assert isinstance(warp, Rigid)
@@ -69,8 +69,8 @@ class DepthTerm(Term):
         residuals = self.distances - np.einsum("ij,ij->i", normals, points)
         return np.column_stack([turns, normals * warp.span, residuals])
 
-    def equations(self, warp: Warp) -> np.ndarray:
-        system = np.hstack([self.biases, self.linearise(warp)])
+    def summed(self, system: np.ndarray, step: np.ndarray, rounds_left: int) -> np.ndarray:
+        system = np.hstack([self.biases, system])
         sums = (system.T * self._weights) @ system
         taken = cv2.solve(sums[:3, :3] + np.eye(3), sums[:3, 3:], flags=cv2.DECOMP_CHOLESKY)[1]
         return sums[3:, 3:] - sums[3:, :3] @ taken
@@ -84,6 +84,10 @@ class DepthTerm(Term):
     def agreement(self) -> float:
         """The share of the samples that depth shows where they should be."""
         return np.count_nonzero(np.abs(self.misfits) < INLYING) * self.share
+
+    @property
+    def evidence(self) -> float:
+        return self.possible * self.agreement
 
 
 def _scale(residuals: np.ndarray) -> float:

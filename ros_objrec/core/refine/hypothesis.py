@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.warp import Warp
+from ..model.template import Template
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,3 +18,4 @@ class Hypothesis:
     strong: bool = False  # seldom chance, and so worth several starts
     floor: float = 0.0  # a lower score is of no use, since a better finding holds the place
     enough: float = 1.0  # a score that needs no coarser level, though it is not in plain view
+    template: Template | None = None  # to start on, if one is at hand that saves a drawing

@@ -17,12 +17,11 @@ from ..imaging.scene import Scene
 from ..kernels.patches import correlate
 from ..model.patches import PATCH, Patches
 from .optimiser import Term
-from .terms import discount
+from .terms import image_equations
 
 AGREEMENT = 0.6  # the correlation from which a patch counts as seen
-CHANCE = 0.2  # and up to which it has no say in the fit
-PRECISION = 50.0  # the inverse variance of a slope's response, in a patch of unit weight
 _CROSS = np.array([[0.0, 0], [1, 0], [0, 1]])
+_NO_LENS = np.eye(2, 3)[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +49,20 @@ class PatchTerm(Term):
     ) -> PatchTerm:
         """`trusted` has a boolean for each patch of the level; the others get no say."""
         count, image = len(chosen), scene.pyramid[octave]
-        seen, responses = np.empty((count, PATCH**2), np.float32), np.zeros((count, 4))
+        seen, marks = np.empty((count, PATCH**2), np.float32), np.zeros((3, count))
         rows, arrays = np.empty((count, 2, 6)), (patches.filters, patches.points, patches.frames)
-        lenses = _lenses(warp, patches.centres, chosen) * 0.5**octave
-        correlate(image, warp.projection, lenses, *arrays, chosen, seen, responses, rows)
-        if not (shown := responses[:, 3] > 0).all():
-            chosen, seen, responses, rows = (e[shown] for e in (chosen, seen, responses, rows))
-        correlations, unexplained = responses[:, 0], 2.1 - np.square(responses).sum(axis=1)
-        weights = np.square(np.maximum(correlations - CHANCE, 0)) * PRECISION / unexplained
-        if trusted is not None:
-            weights *= trusted[chosen]
-        rows[..., 5] -= responses[:, 1:3] / np.maximum(correlations, AGREEMENT)[:, None]
-        return cls(patches, chosen, seen, correlations, weights, rows.reshape(-1, 6), shared)
+        lenses = _lenses(warp, patches.centres, chosen, octave)
+        if correlate(image, warp.projection, lenses, *arrays, chosen, seen, marks, rows) < count:
+            shown = marks[2] > 0
+            chosen, seen, marks, rows = chosen[shown], seen[shown], marks[:, shown], rows[shown]
+        weights = marks[1] if trusted is None else marks[1] * trusted[chosen]
+        return cls(patches, chosen, seen, marks[0], weights, rows.reshape(-1, 6), shared)
 
     def linearise(self, warp: Warp) -> np.ndarray:
         return warp.linearise(self.rows)
 
-    def equations(self, warp: Warp) -> np.ndarray:
-        system, weights = self.linearise(warp), self.weights.repeat(2)
-        if self.shared:
-            weights *= discount(self.rows, weights, self.shared)
-        return (system.T * weights) @ system
+    def summed(self, system: np.ndarray, step: np.ndarray, rounds_left: int) -> np.ndarray:
+        return image_equations(system, self.rows, self.weights.repeat(2), step, shared=self.shared)
 
     @cached_property
     def agreeing(self) -> np.ndarray:
@@ -114,12 +106,12 @@ class PatchTerm(Term):
         return around.ravel()[cell] > 0.05
 
 
-def _lenses(warp: Warp, centres: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """(1 or N, 2, 3): the affine maps that the lens is near these model points."""
+def _lenses(warp: Warp, centres: np.ndarray, chosen: np.ndarray, octave: int) -> np.ndarray:
+    """(1 or N, 2, 3): affine maps from ideal pixels to the octave's, near these model points."""
     if not warp.camera.distorts:
-        return np.eye(2, 3)[None]
+        return _NO_LENS * 0.5**octave
     ideal = warp.ideal(centres[chosen])
-    bent = warp.camera.distort(ideal[:, None] + _CROSS)
+    bent = warp.camera.distort(ideal[:, None] + _CROSS) * 0.5**octave
     linear = (bent[:, 1:] - bent[:, :1]).transpose(0, 2, 1)
     return np.ascontiguousarray(
         np.dstack([linear, bent[:, 0, :, None] - linear @ ideal[..., None]])

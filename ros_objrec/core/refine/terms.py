@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry.warp import Warp
-from .optimiser import Term, robust_equations
+from ..kernels.projection import accumulate
+from .optimiser import Term
 
 DAMPING = 250.0  # of a step's parameters: one of 0.06 costs as much as one standard deviation
 PERSPECTIVE_PRIOR = 50.0  # keeps a face that barely shows from leaning without cause
@@ -21,12 +23,18 @@ def point_rows(points: np.ndarray, pixels: np.ndarray, errors: np.ndarray | floa
     return rows.reshape(-1, 6)
 
 
-def discount(rows: np.ndarray, weights: np.ndarray, shared: float) -> float:
-    """The share of their information that rows keep, if they share an error of so many pixels.
-
-    However many they are, they then count as eight.
-    """
-    return 1 / (1 + shared**2 * float(weights @ np.square(rows[:, 3:5]).sum(axis=1)) / 16)
+def image_equations(
+    system: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    step: np.ndarray,
+    scale: float = math.inf,
+    shared: float = 0.0,
+) -> np.ndarray:
+    """As `kernels.projection.accumulate`."""
+    equations = np.zeros((system.shape[1], system.shape[1]))
+    accumulate(system, rows, weights, step, scale, shared, equations)
+    return equations
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +47,8 @@ class PointTerm(Term):
     def linearise(self, warp: Warp) -> np.ndarray:
         return warp.linearise(self.rows)
 
-    def equations(self, warp: Warp) -> np.ndarray:
-        return robust_equations(self.linearise(warp), self.scale, 1.0)
+    def summed(self, system: np.ndarray, step: np.ndarray, rounds_left: int) -> np.ndarray:
+        return image_equations(system, self.rows, np.ones(len(system)), step, self.scale)
 
     def agreement(self, warp: Warp) -> np.ndarray:
         """For each point, from 0 to 1."""
@@ -52,11 +60,12 @@ class Prior(Term):
     """Damps each step, and draws the warp towards one without perspective."""
 
     def linearise(self, warp: Warp) -> np.ndarray:
-        perspective = warp.perspective
-        system = np.column_stack([np.diag(perspective != 0), -perspective])
-        return system * PERSPECTIVE_PRIOR**0.5
+        count = len(warp.generators)
+        system = np.eye(count, count + 1)
+        system[:, -1] = -warp.perspective
+        return system[6:] * PERSPECTIVE_PRIOR**0.5
 
-    def equations(self, warp: Warp) -> np.ndarray:
-        equations = super().equations(warp)
+    def summed(self, system: np.ndarray, step: np.ndarray, rounds_left: int) -> np.ndarray:
+        equations = system.T @ system
         equations.flat[: -1 : len(equations) + 1] += DAMPING
         return equations

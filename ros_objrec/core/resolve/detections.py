@@ -10,7 +10,9 @@ import cv2
 import numpy as np
 
 from ..api.records import Alternative, Detection, Pose, Size
+from ..geometry.depth import REGISTRATION, TILT_BIAS
 from ..geometry.homography import area, through
+from ..geometry.transforms import angle_between, unit
 from ..geometry.warp import Rigid
 from .boxes import instances_of
 from .face_pose import bend_of, estimate_pose
@@ -125,11 +127,23 @@ def _posed(
         for each in (first, *first.other_poses)
         if isinstance(each.warp, Rigid)
     )
-    return (
-        size,
-        reported(best.mixed(others, 0.5).widened(0, 0, error**2).scaled(scale), False),
-        scale,
-    )
+    solution = best.mixed(others, 0.5).widened(*_taught_errors(first), error**2).scaled(scale)
+    return size, reported(solution, first.symmetric), scale
+
+
+def _taught_errors(placement: Placement) -> tuple[float, float]:
+    """The variances of turn and shift that the sensor which measured a solid has left in it.
+
+    From where it was taught, they cancel.
+    """
+    seen, warp = placement.shape.depth_map, placement.warp
+    if placement.info.shape != "measured" or seen is None or not isinstance(warp, Rigid):
+        return 0.0, 0.0
+    then, now = seen.eye - warp.middle, warp.eye - warp.middle
+    aside = math.dist(unit(then), unit(now))
+    turned = angle_between(warp.pose, seen.object_from_camera.T)
+    shift = REGISTRATION * math.hypot(*then) * math.sin(turned / 2)
+    return (aside / 2 * TILT_BIAS) ** 2, shift**2
 
 
 def _has_place(placement: Placement) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..geometry.transforms import angle_between
 from ..geometry.warp import Rigid
 from ..verify.finding import OUTCLASSED, Finding
-from ..verify.look_alikes import DECISIVE, preference
+from ..verify.look_alikes import DECISIVE, lead, preference
 from .pose import TOLERATED
 from .records import History, Resolution
 from .sizing import has_another_size, placed, size_ratio
@@ -63,15 +63,16 @@ def _alike(first: Finding, second: Finding) -> bool:
 def _poses(finding: Finding, place: Sequence[Finding]) -> list[Finding]:
     """Its object's pose that explains most, and then those that the frame does not rule out."""
     twins = [each for each in place if each.name == finding.name and isinstance(each.warp, Rigid)]
-    best, *rest = sorted(twins, key=lambda each: -each.extent) or [finding]
+    best, *rest = sorted(twins, key=lambda each: -each.score * each.extent) or [finding]
     others: list[Finding] = []
     for twin in rest:
-        if twin.extent > AS_FULL * best.extent and not _alike(twin, best):
-            margin = preference(best, twin) or 0.0
-            if margin < -DECISIVE:
-                best, others = twin, []
-            elif margin < DECISIVE:
-                others.append(twin)
+        if any(_alike(twin, each) for each in (best, *others)):
+            continue
+        margin = lead(best, twin)
+        if margin < 0 and twin.extent > AS_FULL * best.extent:
+            best, twin = twin, best
+        if abs(margin) < DECISIVE:
+            others.append(twin)
     return [best, *others]
 
 

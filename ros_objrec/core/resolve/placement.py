@@ -33,7 +33,7 @@ class Placement:
     score: float = 1.0
     visible: float = 1.0
     bend: float = 0.0  # radians: the standard deviation that a curve adds to a face's tilt
-    symmetric: bool = False  # it looks the same after a turn
+    symmetric: bool = False  # what was seen of it would look the same after a turn
     plane: Plane | None = None  # of a face, by this frame's depth
     measured: Measurement | None = None  # by the depth of this frame, or of its track's past
     rivals: tuple[Placement, ...] = ()  # other objects here that nothing tells from it

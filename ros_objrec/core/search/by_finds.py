@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..geometry.transforms import apply, inverse, unit
 from ..geometry.warp import Rigid
 from ..imaging.scene import Scene
+from ..model.solid import Solid
 from ..propose import copies
 from ..propose.poses import mirrored
 from ..refine.coarse_to_fine import CLEAR
@@ -28,21 +30,32 @@ def by_turns(scene: Scene, findings: Sequence[Finding]) -> Iterator[Finding | Re
             yield verify(scene, model, Hypothesis(warp, None, 4.0, False, floor))
 
 
+def by_twins(scene: Scene, findings: Sequence[Finding]) -> Iterator[Finding | Rejection]:
+    """A box's back may have the print of its front, and a can may have its label twice."""
+    for finding in findings:
+        solid, warp = finding.model.surface, finding.warp
+        if not (isinstance(solid, Solid) and isinstance(warp, Rigid) and len(solid.turns.moves)):
+            continue
+        points, normals = solid.turns.points, solid.turns.normals
+        shown = (unit(warp.eye - points) * normals).sum(axis=1) > 0.3
+        shown[shown] = finding.agrees_at(warp.ideal(points[shown]))
+        for move in solid.turns.hiding(shown):
+            twin, slack = warp.after(inverse(move)), 0.04 * finding.fit.stretch.size
+            focus = apply(move, finding.fit.support)
+            hypothesis = Hypothesis(twin, focus, slack, False, finding.floor / 2)
+            yield verify(scene, finding.model, hypothesis, known=findings)
+
+
 def by_mirrors(scene: Scene, findings: Sequence[Finding]) -> Iterator[Finding | Rejection]:
     """Flat print on a solid looks much the same when it leans the other way."""
     for finding in findings:
         fit, warp = finding.fit, finding.warp
         printed = fit.support[: np.count_nonzero(fit.patches.agreeing)]
-        if (
-            not isinstance(warp, Rigid)
-            or len(printed) < 5
-            or (fit.depth and fit.depth.agreement > 0.5)
-        ):
+        by_shape = fit.depth.agreement if fit.depth else fit.edges and fit.edges.agreeing.mean()
+        if not isinstance(warp, Rigid) or len(printed) < 5 or (by_shape or 0) > CONVINCING:
             continue
         mirror, misfit = mirrored(warp, printed)
-        # If much is unexplained, that may have been lost to the wrong lean.
-        limit = (0.5 if finding.score > CLEAR else 1.5) * 2**fit.level.octave
-        if misfit < limit and finding.apart(mirror) > SAME_PLACEMENT:
+        if misfit < 2**fit.level.octave / 2 and finding.apart(mirror) > SAME_PLACEMENT:
             hypothesis = Hypothesis(mirror, printed, 2**fit.level.octave, False, finding.floor)
             yield verify(scene, finding.model, hypothesis, known=findings)
 

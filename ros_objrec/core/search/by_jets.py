@@ -11,16 +11,17 @@ from ..imaging.scene import Scene
 from ..model.model import Model
 from ..propose.jets.matching import Matches
 from ..propose.jets.voting import Ballot, Cluster
-from ..propose.poses import warps_for
+from ..propose.poses import FIRM, warps_for
 from ..refine.coarse_to_fine import CLEAR, PARTIAL
 from ..refine.hypothesis import Hypothesis
 from ..verify.finding import Finding, Rejection
 from ..verify.variants import among_variants
 from ..verify.verification import AGAIN, GOES_ON, verify
 from .catalog import Catalog
-from .claims import NEARBY, Claims
+from .claims import Claims
 
 STRONG = 3.5  # a cluster this strong is seldom chance
+NEARBY = 0.15  # of its size, within which a hypothesis only says again what is known
 CROWD = 4  # finds
 FLOOR_SIZES = 0.5  # the logarithm of the ratio within which squares are taken to be of one floor
 
@@ -103,7 +104,14 @@ def _verified(
         return None
     result: Finding | Rejection = Rejection(model, "no pose of it fits its matches")
     for warp in warps:
-        result = verify(scene, model, Hypothesis(warp, focus, slack, strong, floor), known=known)
+        view = (
+            None
+            if strong and len(focus) > 2 * FIRM
+            else model.surface.view(cluster.owner - model.owner)
+        )
+        result = verify(
+            scene, model, Hypothesis(warp, focus, slack, strong, floor, template=view), known=known
+        )
         if isinstance(result, Finding) or result.reason == AGAIN or not (strong or result.evidence):
             break
     return result

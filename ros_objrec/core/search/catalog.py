@@ -95,7 +95,7 @@ class Catalog:
     def warmed(self) -> Catalog:
         """Gather the families, and prepare a small catalog's surfaces, so that no frame has to."""
         self.families, self._prints  # noqa: B018
-        if len(self.owners) <= CACHED_LEVELS / 18:
+        if len(self.models) <= CACHED_LEVELS / 18:
             for model in self.models:
                 model.surface.prepare()
         return self

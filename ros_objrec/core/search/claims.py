@@ -6,12 +6,10 @@ import numpy as np
 
 from ..propose.jets.matching import Matches
 from ..propose.jets.voting import Cluster
-from ..refine.coarse_to_fine import PARTIAL
 from ..verify.finding import Finding
 
 RIVAL_STRENGTH = 0.2  # of a find's strength, to contest its place under another name
 REPEAT_STRENGTH = 0.5  # and under the same name, as another placement may fit better
-NEARBY = 0.15  # of a find's length, between a match and where the find puts it
 # The contests that may fail before a place is closed: that of a sound find, and of a near match.
 CONTESTS, CONTESTS_IN_DOUBT = 3, 12
 
@@ -38,15 +36,9 @@ class Claims:
         self.findings.append(finding)
         self._contests_left.append(CONTESTS_IN_DOUBT if finding.contradicted else CONTESTS)
         views = m.families[rows] - self._leaders[model.owner]
-        own = (views >= 0) & (views < len(model.owners))
-        rows, views = rows[own], views[own]
-        if len(model.owners) == 1:
-            self._needed[rows] = REPEAT_STRENGTH * strength
-            return rows
-        # Its other matches may be of print that repeats, and a fuller view may well score less.
-        self._floors[rows] = min(finding.floor, PARTIAL / 2)
-        pixels = finding.warp.ideal(model.surface.points_at(views, m.places[rows]))
-        return rows[np.abs(pixels - self._points[rows]).max(axis=1) < NEARBY * max(width, height)]
+        own = rows[(views >= 0) & (views < len(model.owners))]
+        self._needed[own] = REPEAT_STRENGTH * strength
+        return own
 
     def floor(self, cluster: Cluster) -> float | None:
         """The score that it would need, which is 0 in a free place. None if it has no chance."""

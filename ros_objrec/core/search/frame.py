@@ -10,7 +10,7 @@ from ..imaging.scene import Scene
 from ..propose.jets.features import Region
 from ..propose.jets.matching import Matcher
 from ..verify.finding import Finding, Rejection
-from .by_finds import by_copies, by_mirrors, by_turns
+from .by_finds import by_copies, by_mirrors, by_turns, by_twins
 from .by_jets import CROWD, by_jets
 from .by_lines import by_lines
 from .catalog import Catalog
@@ -51,6 +51,7 @@ def search(scene: Scene, catalog: Catalog, scope: Scope, known: Sequence[Finding
     if _count_places(new.findings) >= CROWD:
         new = new.plus(by_jets(scene, catalog, matcher.look(CROWD_EFFORT), [*known, *new.findings]))
     new = new.plus(by_turns(scene, new.findings)).plus(by_mirrors(scene, new.findings))
+    new = new.plus(by_twins(scene, new.findings))
     return new.plus(by_copies(scene, new.findings, known))
 
 

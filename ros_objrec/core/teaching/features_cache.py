@@ -20,7 +20,7 @@ from .features import build_arrays
 from .solids.shapes import mesh_for
 
 # Names what made a stored cache. Raise the number whenever build_arrays gives other arrays.
-FEATURES_VERSION = f"5-{zlib.crc32(LEARNED.read_bytes()):08x}"
+FEATURES_VERSION = f"6-{zlib.crc32(LEARNED.read_bytes()):08x}"
 
 
 def summary_of(

@@ -11,6 +11,7 @@ from ..geometry.warp import Warp
 BRIEF = 0.1  # seconds; a change of shape that was carried on longer would turn the face inside out
 JOLT = 8.0  # pixels by which a step may differ from the last, for that to be expected again
 PERSISTENCE = 0.85  # the share of an acceleration that is expected to last; the rest may be noise
+SMOOTHING = 0.4  # the share that a noisy step has in the velocity
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,8 @@ class Motion:
     acceleration: np.ndarray | None = None
     drift: complex | None = None  # the speed of the centre, x + iy, in pixels a second
 
-    def continued(self, warp: Warp, stamp: float) -> Motion:
+    def continued(self, warp: Warp, stamp: float, exact: bool = True) -> Motion:
+        """Unless the warp is `exact`, it is smoothed: noise that is carried on swings wider."""
         interval, before = stamp - self.stamp, self.warp
         if interval <= 0 or type(warp) is not type(before):
             return Motion(warp, stamp)
@@ -33,7 +35,14 @@ class Motion:
             (warp.centre - before.centre) / interval,
         )
         acceleration = None
-        if self.drift is not None and self.interval + interval < 2 * BRIEF:
+        if not exact and self.velocity is not None:
+            share = min(SMOOTHING * interval / self.interval, 1)
+            smooth = warp.advanced((self.velocity + share * (velocity - self.velocity)) * interval)
+            velocity = (
+                smooth.shifted(2 * warp.centre - before.centre - smooth.centre).change_from(warp)
+                / interval
+            )
+        elif self.drift is not None and self.interval + interval < 2 * BRIEF:
             rate = 2 / (self.interval + interval)
             if abs(drift - self.drift) * rate * interval**2 <= JOLT:
                 acceleration = (velocity - self.velocity) * rate

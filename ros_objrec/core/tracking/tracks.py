@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from ..api.records import Pose
+from ..geometry.warp import Warp
 from ..imaging.pyramid import Window
 from ..imaging.scene import Scene
+from ..model.model import Model
 from ..propose import copies
 from ..refine.hypothesis import Hypothesis
 from ..resolve import History
@@ -21,7 +23,7 @@ from .motion import Motion
 
 RETRIES = 3  # frames for which a lost instance is still looked for where it should be
 SCORE_DROP = 0.75  # a score that falls to this share in one frame may mean another object
-AS_EVER, LEAST_USUAL = 0.93, 0.45  # of its last score, at which one level will do; and at least
+AS_EVER, LEAST_USUAL = 0.93, 0.3  # of its last score, at which one level will do; and at least
 PREDICTABLE = 4  # pixels by which a prediction may be off, for the rest of the frame to be skipped
 MAX_SLACK = 12.0  # pixels
 JUMP = 0.1  # of the frame's longer side: how far an object of unknown speed may have gone
@@ -82,17 +84,35 @@ def _follow(scene: Scene, catalog: Catalog, track: Track) -> list[Finding]:
     for each in (last, *track.history.contenders):
         if model := catalog.owners.get(each.model.owner):
             warp = expected if each is last else each.warp.moved_like(last.warp, expected)
-            usual = max(AS_EVER * each.score, LEAST_USUAL)
-            hypothesis = Hypothesis(warp, each.fit.support, slack, True, enough=usual)
-            results.append(verify(scene, model, hypothesis, each))
+            results.append(verify(scene, model, _hypothesis(each, model, warp, slack), each))
     found = [each for each in results if isinstance(each, Finding)]
     model = catalog.owners.get(last.model.owner)
-    if found or model is None or track.motion.drift is not None:
+    if found or model is None:
         return found
+    if track.motion.drift is not None:  # it may have stopped
+        still = _hypothesis(last, model, track.motion.warp, MAX_SLACK / 3)
+        return [each for each in [verify(scene, model, still, last)] if isinstance(each, Finding)]
     # Its speed is unknown. What turns up nearby is the best of many, so it needs the full proof.
     nearby = copies.propose(scene, model, expected, last.fit.support, JUMP)[:1]
     results = [verify(scene, model, hypothesis) for hypothesis in nearby]
     return [each for each in results if isinstance(each, Finding)]
+
+
+def _hypothesis(last: Finding, model: Model, warp: Warp, slack: float) -> Hypothesis:
+    template = last.fit.template
+    usual, at_hand = (
+        max(AS_EVER * last.score, LEAST_USUAL),
+        last.model is model and template.suits(warp),
+    )
+    return Hypothesis(
+        warp,
+        None if last.fit.edges else last.fit.support,
+        slack,
+        True,
+        0.0,
+        usual,
+        template if at_hand else None,
+    )
 
 
 def _window(scene: Scene, tracks: Sequence[Track]) -> Window | None:

@@ -27,6 +27,7 @@ RECOLOURED = 0.07  # of the detail that agrees; less is the fringe of a cover
 # these log odds too, and more for the share of it that neither agrees nor is covered.
 BARE, BARE_ODDS, UNEXPLAINED_ODDS = 8.0, 1.2, 6.0
 BLANK, BLANK_ODDS = 200.0, 3.0  # squared grey levels of detail, and the log odds without any
+MISPLACED_ODDS = 4.0
 MISSHAPEN = 0.3  # of the readings; if depth contradicts more, it is another shape
 # A track's colours are read again when a cell's has moved by this share, or after so many frames.
 UNCHANGED, LIFETIME = 0.12, 15
@@ -63,7 +64,7 @@ def _read(model: Model, fit: Fit) -> Reading:
     verdict = _with_hues(Verdict(reading, contradicting, np.zeros(agreeing.shape, bool)))
     if fit.score < FRAGMENT / 2 and _runs_on(verdict):
         verdict = verdict.with_odds(verdict.covered, 0.0)
-    contour = template.contour(fit.level.number) if model.lines else None
+    contour = template.contour if model.lines else None
     if contour and fit.patches.unrepeated_evidence() < BARE:
         # A look-alike fits better on a coarse level, so only real blur may excuse the fine one.
         octave = int(math.log2(max(size / 200, 1)))
@@ -77,7 +78,9 @@ def _read(model: Model, fit: Fit) -> Reading:
 def _prior(fit: Fit) -> float:
     """The log odds that are added where the cells can say little: to fragments and far views."""
     coarseness = math.log2(max(LEGIBLE / max(fit.stretch.breadth, 1), 1))
-    return 2 * math.log(max(FRAGMENT / fit.score, 1)) + 3 * coarseness * (1 - fit.score)
+    odds = 2 * math.log(max(FRAGMENT / fit.score, 1)) + 3 * coarseness * (1 - fit.score)
+    # Seen from far aside, the errors of a measured shape misplace its print.
+    return odds - MISPLACED_ODDS * min(fit.template.error * LEGIBLE, 1) * fit.template.aside**2
 
 
 def _runs_on(verdict: Verdict) -> bool:

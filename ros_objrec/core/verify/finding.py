@@ -36,6 +36,7 @@ class Finding:
     fit: Fit
     ranging: Ranging | None
     verdict: Verdict
+    by_silhouette: bool = False  # which many poses share; neither print nor depth would do
 
     @property
     def name(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from ..imaging.light import squared_distance
 from ..imaging.pyramid import resample
 from ..model.reference import halved
+from ..refine.patch_term import AGREEMENT
 from .finding import Finding
 
 MIN_DIFFERENCE = 7.0  # grey levels in normal light
@@ -36,6 +37,22 @@ def preference(first: Finding, second: Finding) -> float | None:
         margins(own, other[None], float(np.median(np.minimum(own_errors, other_errors))))[0]
     )
     return None if math.isnan(margin) else margin
+
+
+def lead(first: Finding, second: Finding) -> float:
+    """The share by which one pose of a solid explains more than another; negative if less.
+
+    Two sides with one design are never printed quite alike, so only whole areas of detail count.
+    """
+    own, other = first.verdict.comparison, second.verdict.comparison
+    there = (second.grid_at(first.warp.ideal(halved(own.reference.points))) - 0.5) / 2
+    both = np.minimum(
+        own.reference.core * own.shown, resample(other.reference.core * other.shown, there)
+    )
+    pair = np.array([own.likeness, resample(other.likeness, there)])[:, both > 0.9]
+    pair = pair[:, pair.max(axis=0) > AGREEMENT]
+    votes = np.trunc((pair[0] - pair[1]) / (1 - AGREEMENT)).clip(-1, 1).sum() / (pair.shape[1] + 1)
+    return float(votes) + (first.score - second.score) / max(first.score, second.score)
 
 
 def margins(own: np.ndarray, others: np.ndarray, noise: float) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..imaging.scene import Scene
 from ..model.model import Model
+from ..model.view_template import ViewTemplate
 from ..refine.alignment import Fit
-from ..refine.coarse_to_fine import fits
+from ..refine.coarse_to_fine import PLAIN_FLOOR, fits, on_whole
 from ..refine.hypothesis import Hypothesis
 from .check import check
 from .finding import CONVINCING, SAME_PLACEMENT, Finding, Rejection
@@ -19,10 +20,11 @@ from .repeats import best_repeat, goes_on
 # Evidence counts separate, distinctive things that agree. docs/recognition.md has what chance does.
 PROOF = 9.5
 SCORE_EVIDENCE = 5.0  # for a score of 1
-DEPTH_EVIDENCE = 4.0  # for depth that shows all of the surface in place
 TRACK_EVIDENCE = 4.0  # a track is one hypothesis, and not the best of thousands
 MIN_STROKES = 7.5  # a warp can fit four to anything; fewer count only if they are all there are
 MIN_EXPLAINED = 0.55  # a smaller part of a shape without print could be part of many
+MIN_PART = 0.25
+TELLING_SIZE = 64  # pixels
 MAX_ERROR = 0.04  # of the corners, as a share of the size; twice as much for a track
 MIN_IN_FRAME, MIN_FRAME_FILLED = 0.3, 0.15  # of the surface, or else of the frame
 GOES_ON = "its pattern goes on beyond its outline"
@@ -49,6 +51,8 @@ def verify(
             fit = next(fits(scene, model, whole), fit)
         if any(_repeats(model, fit, each) for each in known):
             return Rejection(model, AGAIN)
+        if not fit.template.suits(fit.warp) and _is_promising(model, fit):
+            fit = on_whole(model, fit)
         result = _judged(model, fit, last)
         if may_slip and isinstance(result, Finding) and any(goes_on(model, fit)):
             return Rejection(model, GOES_ON, fit.evidence)
@@ -63,20 +67,35 @@ def _repeats(model: Model, fit: Fit, known: Finding) -> bool:
     return same and known.score > (1.0 if known.contradicted else CONVINCING) * fit.score
 
 
+def _is_promising(model: Model, fit: Fit) -> bool:
+    """Whether a fit has come so far that the rest of the object could make up a proof."""
+    return sum(_evidence(model, fit)) > PROOF / 2 and fit.score > MIN_PART / 2
+
+
 def _judged(model: Model, fit: Fit, last: Finding | None) -> Finding | Rejection:
     tracked = last is not None and fit.score > last.score / 2
     by_print, by_shape = _evidence(model, fit)
     needed = PROOF - TRACK_EVIDENCE * tracked
-    if by_print + by_shape < needed or len(fit.support) < 5:
+    if (
+        isinstance(fit.template, ViewTemplate)
+        or by_print + by_shape < needed
+        or len(fit.support) < 5
+    ):
         return Rejection(model, f"too little of it agrees ({fit.score:.0%})", fit.evidence)
     if fit.outline_error > MAX_ERROR * (1 + tracked) or not _is_in_view(fit):
         return Rejection(model, "too little of it shows to place its outline", fit.evidence)
     ranging = Ranging.of(fit)
     verdict = check(model, fit, ranging, last.verdict.reading if last else None)
     by_shape_alone = model.lines or (by_print < needed and not model.edges)
-    if by_shape_alone and verdict.visible < MIN_EXPLAINED:
+    if by_shape_alone and (
+        verdict.visible < MIN_EXPLAINED / (1 + (tracked and bool(fit.depth)))
+        or (not tracked and fit.score < PLAIN_FLOOR)
+    ):
         return Rejection(model, "its outline is there, but too little of its surface", fit.evidence)
-    return Finding(model, fit, ranging, verdict)
+    # A solid repeats its logo on every side, so a small part does not tell where the rest is.
+    if model.surface.mesh and verdict.explained < MIN_PART and fit.score < MIN_PART:
+        return Rejection(model, "only a small part of it agrees", fit.evidence)
+    return Finding(model, fit, ranging, verdict, by_print < needed and fit.depth is None)
 
 
 def _evidence(model: Model, fit: Fit) -> tuple[float, float]:
@@ -88,9 +107,11 @@ def _evidence(model: Model, fit: Fit) -> tuple[float, float]:
     # A pattern's parts are all alike, but nearly all of them agree only with the pattern itself.
     alike = max(float(patches.credit @ (patches.patches.worth[patches.chosen] > 0.5)) - distinct, 0)
     by_print = distinct + alike * fit.score**8 / 2 + SCORE_EVIDENCE * fit.score
+    if fit.edges and fit.edges.contour.error:  # a small silhouette's strokes are mere specks
+        by_shape *= min(fit.level.patches.size / TELLING_SIZE, 1)
     if model.lines and fit.edges and fit.evidence < 2.5 * PROOF:
         by_shape *= by_shape >= min(MIN_STROKES, CONVINCING * (fit.edges.edges.strokes.max() + 1))
-    return by_print, by_shape + (DEPTH_EVIDENCE * fit.depth.agreement if fit.depth else 0.0)
+    return by_print, by_shape + (fit.depth.evidence if fit.depth else 0.0)
 
 
 def _is_in_view(fit: Fit) -> bool:

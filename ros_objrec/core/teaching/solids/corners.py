@@ -55,16 +55,14 @@ class Corners:
             return None
         zoom = 2.0**self._octave
         guesses = expected.project(apply(moved, self._points)) / zoom
-        if not self.together:
-            guesses[~self._own] = self._corners[~self._own]
         ends, kept = followed(before, self._grey, self._corners, guesses, 3)
         kept &= scene.holds(ends * zoom)
         self._corners, self._points, self._own = ends[kept], self._points[kept], self._own[kept]
         pixels = scene.camera.undistort(self._corners.astype(float) * zoom)
         rows = point_rows(apply(moved, self._points), pixels, zoom).reshape(-1, 2, 6)
         own, other = (_agreed(expected, rows, which) for which in (self._own, ~self._own))
-        if own and other:
-            self.together = bool(other[1][own[1] & self._own].mean() > TOGETHER)
+        if own:
+            self.together = bool(other and other[1][own[1] & self._own].mean() > TOGETHER)
         if other and self.together:
             warp, rows = other[0], rows[other[1]]
         elif own:

@@ -17,7 +17,7 @@ from ...model.view import FaceShape
 MAX_FACES = 3000
 TRUNCATION = 3.0  # voxels, beyond which a view says only which side of the surface a point is on
 # The say of a view beside its mask, which a hand may have cut, and deep behind what it saw.
-BESIDE_WEIGHT, BEHIND_WEIGHT = 0.15, 0.003
+BESIDE_WEIGHT, BEHIND_WEIGHT = 0.05, 0.003
 
 
 def mesh_for(info: ObjectInfo, shapes: Sequence[FaceShape], given: Mesh | None) -> Mesh | None:

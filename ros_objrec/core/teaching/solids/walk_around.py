@@ -22,8 +22,9 @@ from ...imaging.scene import Scene
 from ...io.images import check_depth, check_image
 from ...model.depth_map import ALONE, IN_A_RING
 from ...model.picture import Picture
-from ...model.solid import Solid
+from ...model.solid import TOP_LEVEL
 from ...model.view import View
+from ...model.view_template import ViewTemplate
 from ...refine.alignment import Level, align
 from ...refine.coarse_to_fine import CLEAR_PATCHES, GATES, PARTIAL
 from ...refine.optimiser import Term
@@ -57,8 +58,8 @@ class _KeyFrame:
     pose: np.ndarray  # lens_from_first
 
     @cached_property
-    def solid(self) -> Solid:
-        return Solid(fused([depth_map_of(self.view)], KEY_FRAME_FACES), [Picture.of(self.view)])
+    def template(self) -> ViewTemplate:
+        return ViewTemplate(Picture.of(self.view), TOP_LEVEL + 1)
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -66,20 +67,21 @@ class _KeyFrame:
 
     def warp(self, scene: Scene, pose: np.ndarray) -> Rigid:
         """Its surface in another frame, whose lens_from_first is this."""
-        return self.solid.posed(scene.camera, pose @ inverse(self.pose))
+        middle, span = self.points.mean(axis=0), depth_map_of(self.view).span
+        return Rigid(scene.camera, pose @ inverse(self.pose), middle, span)
 
     def aligned(
         self, scene: Scene, warp: Rigid, slack: float, further: Sequence[Term] = ()
     ) -> tuple[Rigid, np.ndarray, float] | None:
         """The warp refined, its information and its score; None if nothing holds it there."""
-        template = self.solid.template(warp)
+        template = self.template
         if not (stretch := template.stretch(warp)).plausible:
             return None
         finest = max(0, (round(2 * math.log2(stretch.size)) - template.top_level + 1) // 2)
         coarsest = max(finest, min(round(math.log2(slack)), int(math.log2(stretch.size / 24))))
         for octave in range(coarsest, finest - 1, -1):
-            level = Level.of(scene, template, warp, stretch, octave)
-            fit = align(level, warp, level.shown[:CLEAR_PATCHES], 4, False, further=further)
+            level = Level.of(scene, template, warp, stretch, octave, further)
+            fit = align(level, warp, level.shown[:CLEAR_PATCHES], 4, False)
             assert isinstance(fit.warp, Rigid)
             warp = fit.warp
         by_print = fit.score > PARTIAL and fit.evidence > GATES[-1]
@@ -149,7 +151,8 @@ class _Walk:
         if edge is None:
             self._velocity = np.eye(4)
             return Progress(self._coverage(), True, np.empty((0, 2)), LOST)
-        self._pose = edge.warp.pose @ self._keys[edge.source].pose
+        # Each pose is predicted from the last two, which would multiply their rounding errors.
+        self._pose = checked_pose(edge.warp.pose @ self._keys[edge.source].pose)
         self._velocity = np.eye(4) if was_lost else self._pose @ inverse(before)
         self._eyes.append(inverse(self._pose)[:3, 3])
         self._axis += cv2.Rodrigues(self._pose[:3, :3].T @ before[:3, :3])[0][:, 0]
@@ -209,13 +212,16 @@ class _Walk:
         """The way on from any side that has been seen."""
         for number in range(len(self._catalog.infos), len(self._keys)):
             info, key = ObjectInfo(str(number), None, "none", 0, "", ()), self._keys[number]
-            summary = summary_of(info, [key.view], [build_arrays(key.view)], key.solid.mesh)
+            mesh = fused([depth_map_of(key.view)], KEY_FRAME_FACES)
+            summary = summary_of(info, [key.view], [build_arrays(key.view)], mesh)
             self._catalog = self._catalog.changed([summary])
         findings = search(scene, self._catalog, Scope()).findings
         for finding in sorted(findings, key=lambda each: -each.score)[:1]:
             assert isinstance(finding.warp, Rigid)
             self._lost = True
-            return Edge(int(finding.name), len(self._keys), finding.warp, finding.fit.hessian)
+            key = self._keys[source := int(finding.name)]
+            found = key.aligned(scene, key.warp(scene, finding.warp.pose @ key.pose), 2.0)
+            return found and Edge(source, len(self._keys), *found[:2])
         return None
 
     def _extend(self, scene: Scene, edge: Edge) -> None:
