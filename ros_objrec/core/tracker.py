@@ -21,9 +21,11 @@ from .tracking.ego_motion import carried
 from .tracking.motion import Motion
 from .tracking.schedule import FEW, Schedule
 from .tracking.tracks import Track, follow, predicted
+from .verify.finding import Finding
 
 MEMORY = 1.0  # seconds for which a hidden instance keeps its id
 MEMORY_FRAMES = 5  # and at least this many frames, for slow cameras
+FLIP = 0.2  # of its size
 NOMINAL_INTERVAL = 1 / 30  # seconds between frames whose stamps are equal
 
 
@@ -112,10 +114,19 @@ class Tracker:
                 warp, pose = face.finding.warp, instance.detection.pose
                 history = History(face.finding, face.placement, face.contenders, pose, warp, pose)
                 track = Track(track_id, history, Motion(warp, self._clock))
-                if last is not None:
-                    motion = last.motion.continued(warp, self._clock, face.finding.score > CLEAR)
+                if last is not None and not _has_flipped(face.finding, last.history):
+                    exact = face.finding.score > CLEAR or not face.finding.fit.template.error
+                    motion = last.motion.continued(warp, self._clock, exact)
                     surprise = abs(warp.centre - last.history.predicted.centre)
                     track = Track(track_id, history, motion, surprise, landmark=last.landmark)
                 tracks.append(track)
         self._tracks = [*tracks, *waiting.values()]
         return detections
+
+
+def _has_flipped(finding: Finding, history: History) -> bool:
+    """Whether it has gone over to a twin of its pose, which is no motion."""
+    expected = history.predicted
+    if finding.model is not history.finding.model:
+        return False
+    return finding.apart(expected.shifted(finding.warp.centre - expected.centre)) > FLIP

@@ -26,7 +26,7 @@ def named(
     closest = max(place, key=lambda each: each.score - each.verdict.odds / 100)
     placements = {}
     for tied in _undecided(sound) if sound else [closest]:
-        finding, *others = _poses(tied, sound or place)
+        finding, *others = _poses(tied, sound or place, history)
         placement = replace(placed(finding), other_poses=tuple(map(placed, others)))
         if history is not None and placement.measured is None:
             placement = replace(placement, measured=history.placement.measured)
@@ -60,7 +60,7 @@ def _alike(first: Finding, second: Finding) -> bool:
     return first.model is second.model
 
 
-def _poses(finding: Finding, place: Sequence[Finding]) -> list[Finding]:
+def _poses(finding: Finding, place: Sequence[Finding], history: History | None) -> list[Finding]:
     """Its object's pose that explains most, and then those that the frame does not rule out."""
     twins = [each for each in place if each.name == finding.name and isinstance(each.warp, Rigid)]
     best, *rest = sorted(twins, key=lambda each: -each.score * each.extent) or [finding]
@@ -73,6 +73,8 @@ def _poses(finding: Finding, place: Sequence[Finding]) -> list[Finding]:
             best, twin = twin, best
         if abs(margin) < DECISIVE:
             others.append(twin)
+    if others and history and history.finding.model is best.model:  # a track does not jump about
+        return sorted([best, *others], key=lambda each: each.apart(history.predicted))
     return [best, *others]
 
 

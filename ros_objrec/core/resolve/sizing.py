@@ -29,7 +29,7 @@ def placed(finding: Finding) -> Placement:
         fit.score,
         finding.verdict.visible,
         bend_of(fit) if isinstance(warp, Homography) else 0.0,
-        len(model.symmetries) > 0 or (finding.by_silhouette and isinstance(warp, Rigid)),
+        len(model.symmetries) > 0 or (finding.scant and isinstance(warp, Rigid)),
         ranging.plane if ranging else None,
     )
     if ranging and ranging.ratio and isinstance(warp, Rigid) and (own := taught_side(placement)):

@@ -11,6 +11,7 @@ from ..api.errors import ObjrecError
 from ..geometry.camera import Camera
 from ..geometry.homography import through, transform
 from ..geometry.transforms import inverse, unit
+from ..imaging.pyramid import resample
 from ..model.view import View
 from .marking.edges import shrunk
 from .straighten import register_view
@@ -59,7 +60,7 @@ def _wrap(views: list[View], label: np.ndarray) -> bool:
         pixels = transform(label_from_plane, np.dstack([radius * np.arctan2(x, z + radius), y]))
         step = float(np.median(np.abs(np.diff(pixels[..., 0], axis=1))))
         soft = cv2.GaussianBlur(label, (0, 0), min(max(step / 3, 0.1), 20))
-        again = cv2.remap(soft, *cv2.split(pixels.astype(np.float32)), cv2.INTER_LINEAR)
+        again = resample(soft, pixels.astype(np.float32))
         # The label's ends and the can's rim are too steep to compare.
         shown = cv2.inRange(pixels, np.full(2, 4 * step), np.array(label.shape[1::-1]) - 4 * step)
         towards = unit(surface.eye - np.dstack([x, y, z]))

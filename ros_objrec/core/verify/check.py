@@ -8,14 +8,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ..imaging.pyramid import resized
 from ..imaging.scene import Scene
 from ..model.model import Model
 from ..model.reference import MARGIN, Reference
 from ..refine.alignment import Fit
-from ..refine.coarse_to_fine import CRISP
+from ..refine.coarse_to_fine import CLEAR, CRISP
 from ..refine.edge_term import EdgeTerm, relit
 from . import network
-from .comparison import compare
+from .comparison import Comparison, compare
 from .ranging import Ranging
 from .verdict import CERTAIN, Reading, Verdict, middles
 
@@ -27,7 +28,7 @@ RECOLOURED = 0.07  # of the detail that agrees; less is the fringe of a cover
 # these log odds too, and more for the share of it that neither agrees nor is covered.
 BARE, BARE_ODDS, UNEXPLAINED_ODDS = 8.0, 1.2, 6.0
 BLANK, BLANK_ODDS = 200.0, 3.0  # squared grey levels of detail, and the log odds without any
-MISPLACED_ODDS = 4.0
+MISPLACED_ODDS, CRISP_ODDS = 4.0, 5.0
 MISSHAPEN = 0.3  # of the readings; if depth contradicts more, it is another shape
 # A track's colours are read again when a cell's has moved by this share, or after so many frames.
 UNCHANGED, LIFETIME = 0.12, 15
@@ -55,11 +56,8 @@ def _read(model: Model, fit: Fit) -> Reading:
     comparison = compare(scene, template.reference(), fit.warp, size, may_bend, shaded)
     contradicting, agreeing = network.classify(network.inputs(comparison)).transpose(2, 0, 1)
     contradicting = contradicting + _prior(fit)
-    if shaded:  # lids, caps and blank sides mirror the room
-        detail = cv2.resize(
-            comparison.taught.energy, agreeing.shape[::-1], None, 0, 0, cv2.INTER_AREA
-        )
-        contradicting -= BLANK_ODDS * min(fit.score / FRAGMENT, 1) ** 2 / (1 + detail / BLANK)
+    if shaded:
+        contradicting += _by_detail(fit, comparison, agreeing.shape)
     reading = Reading(comparison, contradicting, agreeing)
     verdict = _with_hues(Verdict(reading, contradicting, np.zeros(agreeing.shape, bool)))
     if fit.score < FRAGMENT / 2 and _runs_on(verdict):
@@ -75,12 +73,27 @@ def _read(model: Model, fit: Fit) -> Reading:
     return replace(reading, contradicting=verdict.contradicting)
 
 
+def _by_detail(fit: Fit, comparison: Comparison, cells: tuple[int, ...]) -> np.ndarray:
+    """Log odds for a solid, whose blank parts mirror the room and whose print has lost its sheen.
+
+    On an exact shape that agrees crisply, nothing is left that could pass for a changed letter.
+    """
+    blank = 1 / (1 + resized(comparison.taught.energy, *cells[::-1]) / BLANK)
+    crisp = min(max((fit.score - CLEAR) / (CRISP - CLEAR), 0), 1) ** 2 * (1 - _inexact(fit))
+    return CRISP_ODDS * crisp * (1 - blank) - BLANK_ODDS * min(fit.score / FRAGMENT, 1) ** 2 * blank
+
+
+def _inexact(fit: Fit) -> float:
+    """From 0 to 1, which is for a shape whose error would move its print by a pixel of the grid."""
+    return min(fit.template.error * LEGIBLE, 1)
+
+
 def _prior(fit: Fit) -> float:
     """The log odds that are added where the cells can say little: to fragments and far views."""
     coarseness = math.log2(max(LEGIBLE / max(fit.stretch.breadth, 1), 1))
     odds = 2 * math.log(max(FRAGMENT / fit.score, 1)) + 3 * coarseness * (1 - fit.score)
     # Seen from far aside, the errors of a measured shape misplace its print.
-    return odds - MISPLACED_ODDS * min(fit.template.error * LEGIBLE, 1) * fit.template.aside**2
+    return odds - MISPLACED_ODDS * _inexact(fit) * fit.template.aside**2
 
 
 def _runs_on(verdict: Verdict) -> bool:
@@ -123,14 +136,17 @@ def _with_edges(verdict: Verdict, term: EdgeTerm) -> Verdict:
 
 
 def _with_depth(verdict: Verdict, ranging: Ranging) -> Verdict:
-    """Something nearer covers a cell, unless the cell shows the print. Something further cannot."""
+    """Something nearer covers a cell, unless the cell shows the print. Something further cannot.
+
+    Nor is it a cover where the surface itself is in place, and bears detail that it should lack.
+    """
     sides, agrees = ranging.sides(verdict.points), verdict.agreeing > 0
     nearer = (sides < 0) & ~agrees
     verdict = replace(verdict, hidden=verdict.hidden | nearer)
     verdict = verdict.with_odds(cv2.dilate((sides < 0).view(np.uint8), _BLOCK) > 0, -CERTAIN)
     # Depth is ragged along the rim, and a little out of register.
     read = cv2.erode(verdict.inside.view(np.uint8), _BLOCK).view(bool) & np.isfinite(sides)
-    against = read & (sides != 0) & ~nearer
+    against = read & ((sides != 0) | verdict.reading.foreign) & ~nearer
     if np.count_nonzero(against) > MISSHAPEN * np.count_nonzero(read & ~nearer) + 2:
         return verdict.with_odds(against, CERTAIN)
     return verdict

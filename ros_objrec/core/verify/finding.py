@@ -36,7 +36,7 @@ class Finding:
     fit: Fit
     ranging: Ranging | None
     verdict: Verdict
-    by_silhouette: bool = False  # which many poses share; neither print nor depth would do
+    scant: bool = False  # a silhouette or a patch of print, without depth, suits other poses too
 
     @property
     def name(self) -> str:

@@ -14,6 +14,7 @@ from .network import CELL
 
 NEAR_ODDS = 1.55  # the log odds of another print from which a name is withheld
 CERTAIN = 9.0  # log odds
+SHEEN = 60.0  # squared grey levels of detail that light may put on a blank surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,20 @@ class Reading:
     agreeing: np.ndarray
     glance: np.ndarray | None = None  # the frame's colours in a track's cells, when it was made
     age: int = 0  # frames for which those have stayed the same
+
+    @cached_property
+    def foreign(self) -> np.ndarray:
+        """Which cells show far more detail than the print has there."""
+        seen, taught, reference = (
+            self.comparison.seen,
+            self.comparison.taught,
+            self.comparison.reference,
+        )
+        gain = cv2.mean(seen.grey, reference.mask)[0] / (
+            cv2.mean(taught.grey, reference.mask)[0] + 1
+        )
+        excess = seen.energy > gain**2 * (4 * taught.energy + SHEEN)
+        return middles(excess & (reference.inside > 0.9), CELL // 2)
 
 
 @dataclass(frozen=True, eq=False)

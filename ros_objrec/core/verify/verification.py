@@ -10,7 +10,7 @@ from ..imaging.scene import Scene
 from ..model.model import Model
 from ..model.view_template import ViewTemplate
 from ..refine.alignment import Fit
-from ..refine.coarse_to_fine import PLAIN_FLOOR, fits, on_whole
+from ..refine.coarse_to_fine import PARTIAL, PLAIN_FLOOR, fits, on_whole
 from ..refine.hypothesis import Hypothesis
 from .check import check
 from .finding import CONVINCING, SAME_PLACEMENT, Finding, Rejection
@@ -86,7 +86,7 @@ def _judged(model: Model, fit: Fit, last: Finding | None) -> Finding | Rejection
         return Rejection(model, "too little of it shows to place its outline", fit.evidence)
     ranging = Ranging.of(fit)
     verdict = check(model, fit, ranging, last.verdict.reading if last else None)
-    by_shape_alone = model.lines or (by_print < needed and not model.edges)
+    by_shape_alone = model.lines or (by_print < needed * 2 / 3 and not model.edges)
     if by_shape_alone and (
         verdict.visible < MIN_EXPLAINED / (1 + (tracked and bool(fit.depth)))
         or (not tracked and fit.score < PLAIN_FLOOR)
@@ -95,7 +95,8 @@ def _judged(model: Model, fit: Fit, last: Finding | None) -> Finding | Rejection
     # A solid repeats its logo on every side, so a small part does not tell where the rest is.
     if model.surface.mesh and verdict.explained < MIN_PART and fit.score < MIN_PART:
         return Rejection(model, "only a small part of it agrees", fit.evidence)
-    return Finding(model, fit, ranging, verdict, by_print < needed and fit.depth is None)
+    scant = fit.depth is None and (by_print < needed or fit.score < PARTIAL)
+    return Finding(model, fit, ranging, verdict, scant)
 
 
 def _evidence(model: Model, fit: Fit) -> tuple[float, float]:

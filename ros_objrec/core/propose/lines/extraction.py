@@ -15,7 +15,7 @@ CANNY = (30, 60)
 MIN_COMPONENT = 16  # edge pixels; smaller components are noise
 ON_LINE, ALIGNED = 1.0, 0.96  # pixels from a segment, and the cosine with its normal
 MIN_PIXELS = 14  # arcs look straight over shorter runs
-MAX_TURN = 0.25  # radians from one end of a segment to the other; more is an arc
+MAX_TURN = 0.12  # radians from one end of a segment to the other; more is an arc
 
 
 @dataclass(frozen=True, eq=False)
