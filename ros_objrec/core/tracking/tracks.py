@@ -106,7 +106,7 @@ def _hypothesis(last: Finding, model: Model, warp: Warp, slack: float) -> Hypoth
     )
     return Hypothesis(
         warp,
-        None if last.fit.edges else last.fit.support,
+        None if template.samples else last.fit.support,
         slack,
         True,
         0.0,
