@@ -22,12 +22,13 @@ FLAGS += ["-fassociative-math", "-freciprocal-math"]
 
 
 class BuildKernels(build_ext):
-    def build_extension(self, kernel: Extension) -> None:
-        kernel.sources = cythonize(
-            [kernel], build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
-        )[0].sources
+    def build_extensions(self) -> None:
+        for kernel in self.extensions:  # one by one, as Cython is not safe in threads
+            kernel.sources = cythonize(
+                [kernel], build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
+            )[0].sources
         try:
-            super().build_extension(kernel)
+            super().build_extensions()
         except (BaseError, CCompilerError) as error:
             raise SystemExit(
                 f"ros_objrec needs a C compiler and Python's headers to build ({error}). "

@@ -181,3 +181,19 @@ def test_depth_places_a_can_that_is_steep_or_partly_hidden():
     report = Recognizer().learn("soup", image, **options)
     assert error(CAN, report.pose, pose) < 0.004
     assert report.info.size.height == pytest.approx(WAY_ROUND * 380 / 900, rel=0.06)
+
+
+@pytest.mark.parametrize("hidden", [0.2, 0.35])
+def test_a_can_whose_width_is_cut_off_is_refused_by_colour(hidden):
+    pose = seen_from(CAN, 0, 30)
+    image, _, side = frame(CAN, pose, GREY)
+    mask = side | frame(INSIDE, pose)[2]
+    image[mask & ~side] = 200
+    left, _, width, _ = cv2.boundingRect(mask.view(np.uint8))
+    options = {"diameter": DIAMETER, "mask": mask, "camera": CAMERA}
+    assert Recognizer().learn("soup", image, **options).pose[2, 3] == pytest.approx(
+        pose[2, 3], abs=0.015
+    )
+    image[:, : left + int(hidden * width)] = mask[:, : left + int(hidden * width)] = 0
+    with pytest.raises(ObjrecError, match="whole can"):
+        Recognizer().learn("soup", image, **options)

@@ -25,6 +25,7 @@ PHOTO_SCALE_ERROR = 0.012  # of its print, as the rims tell the camera's distanc
 UNCLEAR = (
     "Its rims do not show clearly, so its pose is unsure. A photo from level with it would help."
 )
+WHOLE = 0.98  # of the fitted can, that the mark must hold
 DEPTH_SLACK = 0.15  # the share by which depth may differ from what the diameter implies
 
 
@@ -93,6 +94,8 @@ def from_photo(
     pose = rigid(turn.T, (0, 0, 0)) @ looking_at(-origin, eye - origin)
     top, bottom = ends * diameter - origin[1]
     box, depth = box_of(diameter, bottom, top), depth if camera else None
+    if mask is not None:
+        _check_whole(mask, _depth_of_can(pose, diameter, bottom, top, lens, picture.shape[1::-1]))
     error = max(PHOTO_ERROR, doubt / 2)
     capture = at_pose(picture, pose, box, lens, depth, mask, PHOTO_SCALE_ERROR, error)
     return replace(capture, notes=(UNCLEAR,) * (doubt > math.radians(5)))
@@ -148,6 +151,17 @@ def _depth_of_can(
         return cv2.warpAffine(depth, small_from_ideal[:2], size, flags=flags)
     places = transform(small_from_ideal, lens.undistort(np.indices(size, np.float32).T))
     return cv2.remap(depth, places, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+
+
+def _check_whole(mask: np.ndarray, side: np.ndarray) -> None:
+    """By colour, the can's width gives the scale. One that is cut off has no can's outline."""
+    hull = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
+    filled = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), hull, 1)
+    if np.count_nonzero(filled[side > 0]) < WHOLE * np.count_nonzero(side):
+        raise ObjrecError(
+            "The marked outline is not that of a whole can; a part may be hidden. Show its full "
+            "width, or give depth."
+        )
 
 
 def _check_diameter(diameter: float, expected: np.ndarray, depth: np.ndarray) -> None:
