@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>ros_objrec</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Learn an object from one picture, then publish its outline and 6-DoF pose.</description>
   <maintainer email="maintainers@ros-objrec.invalid">The ros_objrec project</maintainer>
   <license>Apache-2.0</license>

@@ -10,10 +10,11 @@ def fit(
     weights: cython.float[:, :],
     pooled: cython.float,
     light: cython.float[:, ::1],
-) -> None:
+) -> cython.float:
     """Weighted least squares along each row (R, N). Fills `light` (R, 4): gain, offset, and sums.
 
     With a `pooled` share, a row whose values hardly vary takes the gain of the others.
+    Returns the mean gain.
     """
     rows: cython.int = taught.shape[0]
     shared: cython.float = 0
@@ -37,9 +38,12 @@ def fit(
         light[i, 2], light[i, 3] = x / total, y / total
         shared += pooled * light[i, 0] / rows
         spread += pooled * light[i, 1] / rows
+    gain: cython.float = 0
     for i in range(rows):
         light[i, 0] = (light[i, 0] + shared) / (light[i, 1] + spread)
         light[i, 1] = light[i, 3] - light[i, 0] * light[i, 2]
+        gain += light[i, 0] / rows
+    return gain
 
 
 def fit_robustly(
@@ -50,7 +54,7 @@ def fit_robustly(
     weights: cython.float[:, :],
     light: cython.float[:, ::1],
 ) -> float:
-    """As `fit`, for the channels of colours of which some are covered. Gives the mean gain."""
+    """As `fit`, for the channels of colours of which some are covered."""
     channels: cython.int = taught.shape[0]
     gain: cython.float = 0
     attempt: cython.int
@@ -65,8 +69,5 @@ def fit_robustly(
             misfit = 1 + misfit / (channels * allowed * allowed)
             for i in range(channels):
                 weights[i, k] = shown[k] / (misfit * misfit)
-        fit(taught, seen, weights, 0.1, light)
-        gain = 0
-        for i in range(channels):
-            gain += light[i, 0] / channels
+        gain = fit(taught, seen, weights, 0.1, light)
     return gain
