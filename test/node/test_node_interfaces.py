@@ -8,10 +8,15 @@ import pytest
 from ament_index_python.packages import get_package_share_directory
 from bench import rotation, xyz
 from scipy.spatial.transform import Rotation
+from std_msgs.msg import Header
 
 from ros_objrec.core import Detection, Pose, Size
 from ros_objrec.core.io.encodings import decode_depth, decode_frame
+from ros_objrec.core.teaching import read_mask
 from ros_objrec.node.messages import box_centre, detection_message
+from ros_objrec.node.requests import learn_options
+from ros_objrec.node.wire import image_message
+from ros_objrec.srv import Learn
 
 UPSTREAM = {
     "vision_msgs/Detection2DArray": (
@@ -42,8 +47,9 @@ def test_any_rotation_survives_as_a_unit_quaternion():
         matrix[:3] = np.column_stack([turn, (1, 2, 3)])
         pose = Pose(matrix, np.eye(6), False)
         box = {"size": Size(1, 1, 0.4), "centre": (0, 0, -0.2)}
-        found = Detection("a", 1, np.zeros((4, 2)), np.eye(3), pose=pose, **box)
+        found = Detection("a", 1, np.zeros((4, 2)), np.eye(3), pose=pose, visible=0.4, **box)
         message = detection_message(found)
+        assert message.visible == 0.4
         quaternion = message.pose.pose.orientation
         assert np.linalg.norm([*xyz(quaternion), quaternion.w]) == pytest.approx(1)
         assert rotation(quaternion).as_matrix() == pytest.approx(turn)
@@ -65,3 +71,12 @@ def test_cv_bridge_compressed_and_depth_images_decode_the_same(bridge):
     depth = random.integers(1, 5000, (30, 41), "u2")
     for message in map(bridge.cv2_to_imgmsg, (depth, depth / np.float32(1000))):
         assert decode_depth(message) == pytest.approx(depth / 1000)
+
+
+def test_a_mask_reads_the_same_through_the_node():
+    mask = np.zeros((8, 8, 4), np.uint8)
+    mask[..., :3], mask[2:6, 2:5, 3] = 200, 255  # as an editor saves a cut-out
+    grey = np.where(mask[..., 3], 250, 3).astype(np.uint8)  # and as JPEG leaves one
+    for pixels, encoding in ((mask, "bgra8"), (grey, "mono8")):
+        request = Learn.Request(mask=image_message(Header(), pixels, encoding))
+        np.testing.assert_array_equal(read_mask(learn_options(request).mask), mask[..., 3] > 0)

@@ -187,7 +187,7 @@ def teach_from_a_scan(user, site):
     trimesh = pytest.importorskip("trimesh")
     side, texture = CAN.side, Image.fromarray(CAN.side.texture[..., ::-1])
     print_ = trimesh.visual.TextureVisuals(side.paint * (1, -1) + (0, 1), image=texture)
-    scan = trimesh.Trimesh(1000 * side.vertices, side.faces, visual=print_, process=False)
+    scan = trimesh.Trimesh(1000 * side.vertices, side.mesh.faces, visual=print_, process=False)
     user.sees("#state", "Running")
     user.drop("tin.glb", scan.export(file_type="glb"))
     user.sees("#lesson", "Teach tin.glb")

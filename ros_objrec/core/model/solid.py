@@ -47,6 +47,10 @@ class Solid:
     def view(self, number: int) -> ViewTemplate:
         return ViewTemplate(self.pictures[number], TOP_LEVEL)
 
+    def nearest_view(self, warp: Rigid) -> ViewTemplate:
+        directions = self.projector.directions[: len(self.pictures)]
+        return self.view(int((directions @ (warp.eye - self.mesh.middle)).argmax()))
+
     @cached_property
     def turns(self) -> Turns:
         return Turns.of(self.mesh, self.projector)

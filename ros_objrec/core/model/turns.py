@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..geometry.mesh import Mesh, sphere
 from ..geometry.transforms import apply, rigid, stepped, unit
 from .projector import Projector
 
-POINTS = 1200
+POINTS = 800
 TOLERANCE = 0.15  # of the radius, by which a turned shape may reach beyond itself
 ALIKE = 0.45  # the correlation of colours from which a turned pose has to be ruled out
 
@@ -31,7 +31,10 @@ class Turns(NamedTuple):
         points, normals, colours = points[known], normals[known], colours[known].astype(float)
         turned = np.full((len(moves), *colours.shape), np.nan)
         for move, there in zip(moves, turned) if len(points) else ():
-            distances, nearest = cKDTree(points).query(apply(move, points))
+            moved = apply(move, points).astype(np.float32)
+            distances, nearest = (
+                e[:, 0] for e in cv2.batchDistance(moved, points, cv2.CV_32F, K=1)
+            )
             near = distances < TOLERANCE * mesh.radius
             there[near] = colours[nearest[near]]
         return cls(moves, points, normals, colours, turned)

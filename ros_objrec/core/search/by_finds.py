@@ -41,8 +41,12 @@ def by_twins(scene: Scene, findings: Sequence[Finding]) -> Iterator[Finding | Re
         shown[shown] = finding.agrees_at(warp.ideal(points[shown]))
         for move in solid.turns.hiding(shown):
             twin, slack = warp.after(inverse(move)), 0.04 * finding.fit.stretch.size
-            focus = apply(move, finding.fit.support)
-            hypothesis = Hypothesis(twin, focus, slack, False, finding.floor / 2)
+            if any(
+                e.model is finding.model and e.apart(twin) < 2 * SAME_PLACEMENT for e in findings
+            ):
+                continue
+            focus, view = apply(move, finding.fit.support), solid.nearest_view(twin)
+            hypothesis = Hypothesis(twin, focus, slack, False, finding.floor / 2, template=view)
             yield verify(scene, finding.model, hypothesis, known=findings)
 
 

@@ -30,6 +30,7 @@ BARE, BARE_ODDS, UNEXPLAINED_ODDS = 8.0, 1.2, 6.0
 BLANK, BLANK_ODDS = 200.0, 3.0  # squared grey levels of detail, and the log odds without any
 MISPLACED_ODDS, CRISP_ODDS = 4.0, 5.0
 MISSHAPEN = 0.3  # of the readings; if depth contradicts more, it is another shape
+OVERPRINTED = 0.4  # of the cells, that may have foreign detail; more the further aside it is seen
 # A track's colours are read again when a cell's has moved by this share, or after so many frames.
 UNCHANGED, LIFETIME = 0.12, 15
 _BLOCK = np.ones((3, 3), np.uint8)
@@ -46,7 +47,7 @@ def check(model: Model, fit: Fit, ranging: Ranging | None, last: Reading | None)
         reading = replace(_read(model, fit), glance=glance)
     hidden = middles(reading.comparison.shown, network.CELL // 2) == 0
     verdict = Verdict(reading, reading.contradicting, hidden)
-    return verdict if ranging is None else _with_depth(verdict, ranging)
+    return verdict if ranging is None else _with_depth(verdict, ranging, fit.template.aside)
 
 
 def _read(model: Model, fit: Fit) -> Reading:
@@ -135,7 +136,7 @@ def _with_edges(verdict: Verdict, term: EdgeTerm) -> Verdict:
     return verdict.with_odds((cells[0][missing], cells[1][missing]), CERTAIN)
 
 
-def _with_depth(verdict: Verdict, ranging: Ranging) -> Verdict:
+def _with_depth(verdict: Verdict, ranging: Ranging, aside: float) -> Verdict:
     """Something nearer covers a cell, unless the cell shows the print. Something further cannot.
 
     Nor is it a cover where the surface itself is in place, and bears detail that it should lack.
@@ -146,9 +147,12 @@ def _with_depth(verdict: Verdict, ranging: Ranging) -> Verdict:
     verdict = verdict.with_odds(cv2.dilate((sides < 0).view(np.uint8), _BLOCK) > 0, -CERTAIN)
     # Depth is ragged along the rim, and a little out of register.
     read = cv2.erode(verdict.inside.view(np.uint8), _BLOCK).view(bool) & np.isfinite(sides)
-    against = read & ((sides != 0) | verdict.reading.foreign) & ~nearer
+    against = read & (sides != 0) & ~nearer
     if np.count_nonzero(against) > MISSHAPEN * np.count_nonzero(read & ~nearer) + 2:
         return verdict.with_odds(against, CERTAIN)
+    foreign = read & (sides == 0) & verdict.reading.foreign
+    if np.count_nonzero(foreign) > (OVERPRINTED + aside) * np.count_nonzero(read & ~nearer) + 2:
+        return verdict.with_odds(foreign, CERTAIN)
     return verdict
 
 
