@@ -65,7 +65,9 @@ def turns_of_shape(model: Model, canvas: Canvas) -> np.ndarray | None:
         angle = _angle(turned(1 / guess))
         if angle > np.pi / ORDERS[0]:
             order = round(2 * np.pi / angle)
-            if 0.25 < _angle(turned(0.5 / order)) / angle < 0.75:
+            # Far from no turn at all, to which a ring's own pixels would draw it.
+            between = (order // 3 + 0.5) / order
+            if abs(_angle(turned(between)) - 2 * np.pi * between) < angle / 4:
                 return None  # any turn fits, so there is no pose to find
             turns = [turned(step / order) for step in range(1, order)]
             return np.reshape([turn for turn in turns if turn is not None], (-1, 3, 3))

@@ -53,6 +53,8 @@ def verify(
             return Rejection(model, AGAIN)
         if not fit.template.suits(fit.warp) and _is_promising(model, fit):
             fit = on_whole(model, fit)
+            if any(_repeats(model, fit, each, CONVINCING) for each in known):
+                return Rejection(model, AGAIN)
         result = _judged(model, fit, last)
         if may_slip and isinstance(result, Finding) and any(goes_on(model, fit)):
             return Rejection(model, GOES_ON, fit.evidence)
@@ -62,9 +64,10 @@ def verify(
     return rejection
 
 
-def _repeats(model: Model, fit: Fit, known: Finding) -> bool:
+def _repeats(model: Model, fit: Fit, known: Finding, in_doubt: float = 1.0) -> bool:
+    """Whether it says the same. A near match stands if it has `in_doubt` of this score."""
     same = known.model is model and known.apart(fit.warp) < SAME_PLACEMENT
-    return same and known.score > (1.0 if known.contradicted else CONVINCING) * fit.score
+    return same and known.score > (in_doubt if known.contradicted else CONVINCING) * fit.score
 
 
 def _is_promising(model: Model, fit: Fit) -> bool:

@@ -39,7 +39,7 @@ def fused(maps: Sequence[DepthMap], faces: int = MAX_FACES) -> Mesh:
     points = np.vstack([each.cloud()[0] for each in maps])
     low, high = np.percentile(points, (0.05, 99.95), axis=0)
     extent = np.maximum(high - low, 0.1 * (high - low).max())
-    voxel = float(np.sqrt(extent @ np.roll(extent, 1) / faces))
+    voxel = float(np.sqrt(extent @ np.roll(extent, 1) / faces / 2))  # simplifying keeps edges sharp
     counts = np.ceil((high - low) / voxel).astype(int) + 6
     origin = (low + high) / 2 - voxel * (counts - 1) / 2
     places = (origin + voxel * np.moveaxis(np.indices(counts), 0, -1)).astype(np.float32)
