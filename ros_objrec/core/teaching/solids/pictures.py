@@ -162,7 +162,10 @@ def _located(scene: Scene, name: str, catalog: Catalog, aim: np.ndarray | None =
     for finding in sorted(findings, key=lambda each: -each.extent):
         aimed = aim is None or finding.encloses(scene.camera.undistort(aim[None]))[0]
         if finding.name == name and aimed and isinstance(finding.warp, Rigid):
-            return finding.warp
+            # The new surface is measured by this depth, so it must meet the old one by it too.
+            warp, ratio = finding.warp, (finding.ranging and finding.ranging.ratio) or 1.0
+            along = (ratio - 1) * (finding.model.info.shape == "measured")
+            return warp.at(rigid(np.eye(3), along * warp.pivot) @ warp.pose)
     raise ObjrecError(
         f"No known part of {name!r} was found in this picture. Turn it by less than 60 degrees "
         "from a side that has been taught, or give its pose."
