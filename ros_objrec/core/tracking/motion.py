@@ -38,6 +38,7 @@ class Motion:
         if not exact and self.velocity is not None:
             share = min(SMOOTHING * interval / self.interval, 1)
             smooth = warp.advanced((self.velocity + share * (velocity - self.velocity)) * interval)
+            # Its centre is sure, and keeps its own speed.
             velocity = (
                 smooth.shifted(2 * warp.centre - before.centre - smooth.centre).change_from(warp)
                 / interval

@@ -28,7 +28,7 @@ RECOLOURED = 0.07  # of the detail that agrees; less is the fringe of a cover
 # these log odds too, and more for the share of it that neither agrees nor is covered.
 BARE, BARE_ODDS, UNEXPLAINED_ODDS = 8.0, 1.2, 6.0
 BLANK, BLANK_ODDS = 200.0, 3.0  # squared grey levels of detail, and the log odds without any
-MISPLACED_ODDS, CRISP_ODDS = 4.0, 5.0
+MISPLACED_ODDS, CRISP_ODDS = 4.0, 5.0  # for an inexact shape from aside, and an exact one
 MISSHAPEN = 0.3  # of the readings; if depth contradicts more, it is another shape
 OVERPRINTED = 0.4  # of the cells, that may have foreign detail; more the further aside it is seen
 # A track's colours are read again when a cell's has moved by this share, or after so many frames.
