@@ -24,6 +24,7 @@ FLAGS += ["-fassociative-math", "-freciprocal-math"]
 class BuildKernels(build_ext):
     def build_extensions(self) -> None:
         for kernel in self.extensions:  # one by one, as Cython is not safe in threads
+            kernel.sources = [kernel.name.replace(".", "/") + ".py"]
             kernel.sources = cythonize(
                 [kernel], build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
             )[0].sources
@@ -43,8 +44,9 @@ setup(
     license=manifest.findtext("license"),
     packages=find_packages(include=["ros_objrec", "ros_objrec.*"]),
     package_data={"": ["*.npz"], "ros_objrec.ui": ["static/*"]},
+    # Without sources, which Humble's Cython would translate at once, and without the directives.
     ext_modules=[
-        Extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS)
+        Extension(".".join(path.with_suffix("").parts), [], extra_compile_args=FLAGS)
         for path in sorted(Path("ros_objrec/core/kernels").glob("[a-z]*.py"))
     ],
     cmdclass={"build_ext": BuildKernels},
