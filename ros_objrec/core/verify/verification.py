@@ -10,7 +10,7 @@ from ..imaging.scene import Scene
 from ..model.model import Model
 from ..model.view_template import ViewTemplate
 from ..refine.alignment import Fit
-from ..refine.coarse_to_fine import PARTIAL, PLAIN_FLOOR, fits, on_whole
+from ..refine.coarse_to_fine import CLEAR, PARTIAL, PLAIN_FLOOR, fits, on_whole
 from ..refine.hypothesis import Hypothesis
 from .check import check
 from .finding import CONVINCING, SAME_PLACEMENT, Finding, Rejection
@@ -89,10 +89,10 @@ def _judged(model: Model, fit: Fit, last: Finding | None) -> Finding | Rejection
         return Rejection(model, "too little of it shows to place its outline", fit.evidence)
     ranging = Ranging.of(fit)
     verdict = check(model, fit, ranging, last.verdict.reading if last else None)
-    by_shape_alone = model.lines or (by_print < needed * 2 / 3 and not model.edges)
-    if by_shape_alone and (
-        verdict.visible < MIN_EXPLAINED / (1 + (tracked and bool(fit.depth)))
-        or (not tracked and fit.score < PLAIN_FLOOR)
+    unprinted = by_print < needed * 2 / 3 or fit.patches.evidence < 1
+    shown = verdict.explained / CLEAR if tracked and fit.depth else verdict.visible
+    if (model.lines or (unprinted and not model.edges)) and (
+        shown < MIN_EXPLAINED or (not tracked and fit.score < PLAIN_FLOOR)
     ):
         return Rejection(model, "its outline is there, but too little of its surface", fit.evidence)
     # A solid repeats its logo on every side, so a small part does not tell where the rest is.
