@@ -98,7 +98,9 @@ def _judged(model: Model, fit: Fit, last: Finding | None) -> Finding | Rejection
     # A solid repeats its logo on every side, so a small part does not tell where the rest is.
     if model.surface.mesh and verdict.explained < MIN_PART and fit.score < MIN_PART:
         return Rejection(model, "only a small part of it agrees", fit.evidence)
-    scant = fit.depth is None and (by_print < needed or fit.score < PARTIAL)
+    # A side that was never seen may have a part of the print too.
+    shell = model.surface.mesh is not None and model.surface.mesh.seen.mean() < CLEAR
+    scant = fit.depth is None and (by_print < needed or fit.score < (CLEAR if shell else PARTIAL))
     return Finding(model, fit, ranging, verdict, scant)
 
 
